@@ -1,0 +1,28 @@
+// Datasets: immutable plans of how to make elements. docs/stages.md lists the stages and their arguments.
+//
+//     fl_dataset *numbers = NULL;
+//     fl_dataset_create("range", FL_ARGS(fl_arg_int("stop", 100)), &numbers);
+//     fl_dataset_then(&numbers, "batch", FL_ARGS(fl_arg_int("batch_size", 8)));
+#ifndef FEEDLINE_DATASET_H
+#define FEEDLINE_DATASET_H
+
+#include "feedline/args.h"
+
+enum { FL_INFINITE_CARDINALITY = -1, FL_UNKNOWN_CARDINALITY = -2 };
+
+/// Builds a stage. Besides its own arguments, each takes `line`: the place in the user's code that its errors name.
+/// A dataset may be shared by threads.
+FL_API fl_status fl_dataset_create(const char *stage, const fl_arg *args, fl_dataset **out);
+
+/// Replaces `*dataset` by a stage that has it as `input`. A failure releases it and leaves NULL, and on NULL this
+/// returns the earlier failure again, so a chain of calls needs one check at its end.
+FL_API fl_status fl_dataset_then(fl_dataset **dataset, const char *stage, const fl_arg *args);
+
+FL_API fl_spec *fl_dataset_spec(const fl_dataset *dataset); ///< Borrowed.
+/// The number of elements in a pass, or one of the two constants above.
+FL_API int64_t fl_dataset_cardinality(const fl_dataset *dataset);
+
+FL_API fl_dataset *fl_dataset_retain(fl_dataset *dataset);
+FL_API void fl_dataset_release(fl_dataset *dataset);
+
+#endif

@@ -1,0 +1,16 @@
+// The whole public API.
+#ifndef FEEDLINE_FEEDLINE_H
+#define FEEDLINE_FEEDLINE_H
+
+#include "feedline/args.h"
+#include "feedline/dataset.h"
+#include "feedline/foreign.h"
+#include "feedline/function.h"
+#include "feedline/iterator.h"
+#include "feedline/runtime.h"
+#include "feedline/spec.h"
+#include "feedline/status.h"
+#include "feedline/tensor.h"
+#include "feedline/variable.h"
+
+#endif

@@ -1,0 +1,26 @@
+// Foreign code: a function or a generator that the library calls but cannot see into, such as Python.
+// Calling it is an effect, so it runs on the thread that reads the dataset, and only for elements that are waited for,
+// unless a `prefetch` after it asks for more.
+#ifndef FEEDLINE_FOREIGN_H
+#define FEEDLINE_FOREIGN_H
+
+#include "feedline/args.h"
+
+/// A function sets `call`; a generator sets `open`, `next` and `close`. They fail through fl_error_set().
+/// On FL_OK the library owns the `outputs`, and checks them against the spec that was declared.
+typedef struct fl_foreign_methods {
+    size_t size; ///< Set to sizeof(fl_foreign_methods).
+    fl_status (*call)(void *context, fl_tensor *const *inputs, size_t input_count, fl_tensor **outputs,
+                      size_t output_count);
+    fl_status (*open)(void *context, void **pass); ///< Starts from the first element.
+    fl_status (*next)(void *context, void *pass, fl_tensor **outputs, size_t output_count); ///< Or returns FL_END.
+    void (*close)(void *context, void *pass);
+    void (*release)(void *context); ///< Optional. Called once, on any thread, even if fl_foreign_create() fails.
+} fl_foreign_methods;
+
+/// `name` stands for the code in errors and in a pipeline's fingerprint, so it should be the same in every run.
+FL_API fl_status fl_foreign_create(const char *name, const fl_foreign_methods *methods, void *context,
+                                   fl_foreign **out);
+FL_API void fl_foreign_release(fl_foreign *foreign);
+
+#endif

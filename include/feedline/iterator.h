@@ -1,0 +1,42 @@
+// Iterators: one pass over a dataset. The elements never depend on the options or on timing.
+#ifndef FEEDLINE_ITERATOR_H
+#define FEEDLINE_ITERATOR_H
+
+#include "feedline/dataset.h"
+
+/// Use from one thread at a time. In the child of a fork, an inherited iterator fails every call.
+typedef struct fl_iterator fl_iterator;
+
+/// Where the dataset has a `with_options` stage, its settings stand in for the defaults.
+typedef struct fl_iterator_options {
+    size_t size;        ///< Set to sizeof(fl_iterator_options). New fields go last; 0 is the default.
+    size_t max_threads; ///< Most threads this pass may occupy. Default: fl_thread_count().
+    size_t ram_budget;  ///< Bytes at which read-ahead stops. Default: a tenth of the memory, at most 1 GiB.
+    size_t max_block;   ///< Most elements that stages hand over at a time. Default: by measured cost.
+} fl_iterator_options;
+
+/// Starts a pass over `dataset`, which it retains. `options` may be NULL.
+FL_API fl_status fl_iterator_open(fl_dataset *dataset, const fl_iterator_options *options, fl_iterator **out);
+
+/// Gives the caller the next element's components, fl_spec_width() of them, or returns FL_END, then and on every
+/// later call. A failure arrives in its element's place, and the next call goes on after it.
+FL_API fl_status fl_iterator_next(fl_iterator *iterator, fl_tensor **components);
+
+/// Whether the next element is at hand, so that fl_iterator_next() will neither compute nor wait.
+FL_API bool fl_iterator_is_ready(const fl_iterator *iterator);
+
+/// Adds to this thread's latest failure where the element that was last returned came from: its file and record, or
+/// those of the offending row if it is a batch and an op named the row. Returns `status`.
+FL_API fl_status fl_iterator_blame(const fl_iterator *iterator, fl_status status);
+
+/// Where the iterator stands, as a string tensor in a versioned format.
+FL_API fl_status fl_iterator_get_state(fl_iterator *iterator, fl_tensor **out);
+
+/// Goes to a state that came from an iterator over the same pipeline, in any process. The dataset's later epochs then
+/// follow as they did there. A damaged or foreign state is refused, and the iterator stays where it was.
+FL_API fl_status fl_iterator_set_state(fl_iterator *iterator, const void *bytes, size_t size);
+
+/// Stops the read-ahead, waits for it, and closes files and generators.
+FL_API void fl_iterator_release(fl_iterator *iterator);
+
+#endif

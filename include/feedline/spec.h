@@ -1,0 +1,36 @@
+// Specs: the nested structure of an element. The element itself is a flat array of tensors, its components,
+// in the order in which a depth-first walk meets them.
+#ifndef FEEDLINE_SPEC_H
+#define FEEDLINE_SPEC_H
+
+#include "feedline/tensor.h"
+
+/// The numbers are stored in files and never change.
+typedef enum fl_spec_kind {
+    FL_SPEC_TENSOR = 1,
+    FL_SPEC_TUPLE = 2,
+    FL_SPEC_DICT = 3,
+    FL_SPEC_NONE = 4, ///< A place that holds nothing.
+} fl_spec_kind;
+
+typedef struct fl_spec fl_spec; ///< Immutable.
+
+FL_API fl_status fl_spec_tensor(const fl_type *type, fl_spec **out);
+FL_API fl_status fl_spec_none(fl_spec **out);
+/// Groups retain their children, and nest at most 64 deep.
+FL_API fl_status fl_spec_tuple(fl_spec *const *children, size_t count, fl_spec **out);
+/// Keeps the order given. The Python package sorts keys, as TensorFlow does.
+FL_API fl_status fl_spec_dict(const char *const *keys, fl_spec *const *children, size_t count, fl_spec **out);
+
+FL_API fl_spec_kind fl_spec_get_kind(const fl_spec *spec);
+FL_API size_t fl_spec_child_count(const fl_spec *spec);
+FL_API fl_spec *fl_spec_child(const fl_spec *spec, size_t index);  ///< Borrowed.
+FL_API const char *fl_spec_key(const fl_spec *spec, size_t index); ///< NULL unless `spec` is a dict.
+
+FL_API size_t fl_spec_width(const fl_spec *spec);         ///< The number of components.
+FL_API const fl_type *fl_spec_types(const fl_spec *spec); ///< The type of each.
+
+FL_API fl_spec *fl_spec_retain(fl_spec *spec);
+FL_API void fl_spec_release(fl_spec *spec);
+
+#endif

@@ -1,0 +1,63 @@
+// Tensors: dense, row-major, reference-counted arrays that do not change once they are shared.
+#ifndef FEEDLINE_TENSOR_H
+#define FEEDLINE_TENSOR_H
+
+#include "feedline/status.h"
+
+enum { FL_MAX_RANK = 8, FL_UNKNOWN_SIZE = -1 };
+
+/// The numbers are stored in files and never change.
+typedef enum fl_dtype {
+    FL_BOOL = 1, ///< One byte, 0 or 1.
+    FL_INT8 = 2,
+    FL_INT16 = 3,
+    FL_INT32 = 4,
+    FL_INT64 = 5,
+    FL_UINT8 = 6,
+    FL_UINT16 = 7,
+    FL_UINT32 = 8,
+    FL_UINT64 = 9,
+    FL_FLOAT16 = 10,
+    FL_FLOAT32 = 11,
+    FL_FLOAT64 = 12,
+    FL_STRING = 13, ///< Each item is an fl_string.
+} fl_dtype;
+
+/// Any bytes, with no terminator.
+typedef struct fl_string {
+    const char *data;
+    size_t size;
+} fl_string;
+
+/// A dtype and a shape. Where it describes values still to come, the rank or any dimension may be FL_UNKNOWN_SIZE.
+typedef struct fl_type {
+    fl_dtype dtype;
+    int rank;
+    int64_t dims[FL_MAX_RANK];
+} fl_type;
+
+typedef struct fl_tensor fl_tensor; ///< May be retained, read and released from any thread.
+
+/// "float32", for example. NULL if `dtype` is none of the above.
+FL_API const char *fl_dtype_name(fl_dtype dtype);
+/// The bytes of one item.
+FL_API size_t fl_dtype_size(fl_dtype dtype);
+
+/// Copies `items`, and the bytes of strings too, into a new tensor. NULL `items` gives zeros or empty strings.
+/// Here and throughout the library the caller owns `*out`, which is NULL after a failure.
+FL_API fl_status fl_tensor_create(const fl_type *type, const void *items, fl_tensor **out);
+
+/// Reads `items` in place. They must not change until `release(context)` is called, which may be on any thread.
+/// `release` may be NULL. It is also called if this fails.
+FL_API fl_status fl_tensor_wrap(const fl_type *type, const void *items, void (*release)(void *context), void *context,
+                                fl_tensor **out);
+
+FL_API const fl_type *fl_tensor_type(const fl_tensor *tensor);
+FL_API size_t fl_tensor_count(const fl_tensor *tensor); ///< The product of the dimensions.
+FL_API const void *fl_tensor_items(const fl_tensor *tensor);
+
+/// Every retain function returns its argument. Every retain and release function accepts NULL.
+FL_API fl_tensor *fl_tensor_retain(fl_tensor *tensor);
+FL_API void fl_tensor_release(fl_tensor *tensor);
+
+#endif

@@ -1,0 +1,15 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+
+file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.c)
+add_library(_core MODULE ${extension_sources})
+target_compile_definitions(_core PRIVATE Py_LIMITED_API=0x030B0000)
+target_link_libraries(_core PRIVATE feedline_engine Python::Module Python::NumPy)
+# The extension carries its own engine, which must not be mixed up with a libfeedline in the same process.
+target_link_options(_core PRIVATE -Wl,-Bsymbolic)
+set_target_properties(_core PROPERTIES PREFIX "" SUFFIX .abi3.so)
+
+if(SKBUILD)
+  install(TARGETS _core LIBRARY DESTINATION feedline)
+else()
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/feedline)
+endif()

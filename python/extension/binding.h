@@ -1,0 +1,92 @@
+// What the parts of feedline._core share. The extension uses only the public headers and Python's stable ABI.
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <stdlib.h>
+
+#include "feedline/feedline.h"
+
+// errors.c
+
+/// Raises this thread's latest failure as an exception of feedline.errors, and returns NULL.
+PyObject *raise_status(fl_status status);
+/// Turns the raised exception into a failure that carries it as its cause.
+fl_status fail_from_exception(void);
+/// The same, but raise_status() then raises the very exception again. It unwinds as an interrupt does.
+fl_status unwind_with_exception(void);
+
+// gil.c
+
+typedef struct gil_absence {
+    PyThreadState *thread;
+    fl_interrupt_hook *outer_hook;
+} gil_absence;
+
+gil_absence drop_gil(void);
+void retake_gil(gil_absence absence);
+
+/// For anything that may compute, wait or call back. Ctrl-C makes the call return FL_INTERRUPTED.
+#define WITHOUT_GIL(statement) \
+    do { \
+        gil_absence absence = drop_gil(); \
+        statement; \
+        retake_gil(absence); \
+    } while (0)
+
+/// Drops a reference from any thread, by queueing it for one that holds the GIL.
+void decref_later(void *object);
+void run_queued_decrefs(void);
+
+// handles.c: the library's objects as opaque Python ones.
+
+typedef struct handle_kind {
+    const char *name;
+    void (*release)(void *pointer);
+    fl_arg_kind arg_kind; ///< How it is passed as a named argument, if it can be.
+} handle_kind;
+
+extern const handle_kind spec_kind, function_kind, variable_kind, foreign_kind, dataset_kind, builder_kind;
+
+/// Takes over `pointer`, or raises `status` unless that is FL_OK.
+PyObject *handle_or_raise(fl_status status, const handle_kind *kind, void *pointer);
+/// Borrowed. Raises and returns NULL unless `object` is a handle of that kind.
+void *handle_pointer(PyObject *object, const handle_kind *kind);
+const handle_kind *kind_of_handle(PyObject *object); ///< NULL if it is no handle.
+
+/// Frees an instance of one of the extension's types.
+void free_instance(PyObject *self);
+/// Makes a type and adds it to the module. NULL on failure.
+PyTypeObject *add_type(PyObject *module, PyType_Spec *spec);
+
+// tensors.c
+
+PyObject *tensor_to_python(fl_tensor *tensor); ///< Takes over `tensor`, as do the next two.
+PyObject *tensor_to_numpy(fl_tensor *tensor);  ///< A read-only view, a NumPy scalar or bytes.
+PyObject *tensors_to_list(fl_tensor *const *tensors, size_t count);
+bool is_tensor(PyObject *object);
+fl_tensor *tensor_pointer(PyObject *object); ///< Borrowed. Raises and returns NULL unless it is a tensor with a value.
+/// The tensors of a list, borrowed, in an array to free with PyMem_Free().
+fl_tensor **tensor_pointers(PyObject *list, size_t *count);
+
+/// In Python a type is (dtype number, dimensions), with None for whatever is unknown.
+PyObject *type_to_python(const fl_type *type);
+int type_from_python(PyObject *pair, void *type); ///< A converter for "O&".
+
+// args.c
+
+/// Converts a dict, whose values must outlive the result, by their Python types. None is absent.
+fl_arg *args_from_dict(PyObject *dict);
+void free_args(fl_arg *args);
+
+// functions.c
+
+int builder_from_python(PyObject *object, void *out); ///< A converter for "O&".
+/// The numbers of a list, in an array to free with PyMem_Free().
+fl_value *values_from_list(PyObject *list, size_t *count);
+
+// Each part adds its functions and types to the module, and returns -1 if it cannot.
+#define BINDING_PART(name) int add_##name(PyObject *module);
+#include "parts.def"
+#undef BINDING_PART

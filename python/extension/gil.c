@@ -1,0 +1,45 @@
+// Leaving the GIL, and what threads without it may ask of those that have it.
+#include "binding.h"
+
+#include <stdatomic.h>
+
+typedef struct queued_decref {
+    PyObject *object;
+    struct queued_decref *next;
+} queued_decref;
+
+static _Atomic(queued_decref *) queue;
+
+void decref_later(void *object) {
+    queued_decref *entry = object ? malloc(sizeof *entry) : NULL;
+    if (!entry) return; // With no memory left, the object is leaked.
+    *entry = (queued_decref){object, queue};
+    while (!atomic_compare_exchange_weak(&queue, &entry->next, entry)) continue;
+}
+
+void run_queued_decrefs(void) {
+    if (!atomic_load_explicit(&queue, memory_order_relaxed)) return;
+    for (queued_decref *entry = atomic_exchange(&queue, NULL), *next = NULL; entry; entry = next) {
+        next = entry->next;
+        Py_DECREF(entry->object);
+        free(entry);
+    }
+}
+
+// Runs the handlers of pending signals. An exception of theirs stays raised until the call has unwound.
+static bool signal_handler_raised(void) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    bool raised = PyErr_Occurred() || PyErr_CheckSignals() != 0;
+    PyGILState_Release(gil);
+    return raised;
+}
+
+gil_absence drop_gil(void) {
+    fl_interrupt_hook *outer_hook = fl_set_interrupt_hook(signal_handler_raised);
+    return (gil_absence){PyEval_SaveThread(), outer_hook};
+}
+
+void retake_gil(gil_absence absence) {
+    PyEval_RestoreThread(absence.thread);
+    fl_set_interrupt_hook(absence.outer_hook);
+}

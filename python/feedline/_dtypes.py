@@ -1,0 +1,127 @@
+"""Dtypes. Each exists once, so they can be compared with `is`."""
+
+from __future__ import annotations
+
+from typing import Any, Final, TypeAlias
+
+import numpy as np
+
+DTypeLike: TypeAlias = "DType | str | np.dtype[Any] | type"
+
+_BY_CODE: dict[int, DType] = {}
+_BY_NAME: dict[str, DType] = {}
+
+
+class DType:
+    """The type of a tensor's items, such as `tf.float32`."""
+
+    def __init__(self, name: str, code: int) -> None:
+        self.name: Final = name
+        self._code = code  # Its fl_dtype.
+        self._numpy = np.dtype(object if name == "string" else name)
+        _BY_CODE[code] = _BY_NAME[name] = self
+
+    @property
+    def as_numpy_dtype(self) -> Any:
+        return self._numpy.type
+
+    @property
+    def base_dtype(self) -> DType:
+        return self
+
+    @property
+    def size(self) -> int:
+        return self._numpy.itemsize
+
+    @property
+    def is_bool(self) -> bool:
+        return self._numpy.kind == "b"
+
+    @property
+    def is_floating(self) -> bool:
+        return self._numpy.kind == "f"
+
+    @property
+    def is_integer(self) -> bool:
+        return self._numpy.kind in "iu"
+
+    @property
+    def is_unsigned(self) -> bool:
+        return self._numpy.kind == "u"
+
+    @property
+    def is_numeric(self) -> bool:
+        return self._numpy.kind in "iuf"
+
+    @property
+    def min(self) -> Any:
+        return self._limits().min
+
+    @property
+    def max(self) -> Any:
+        return self._limits().max
+
+    def _limits(self) -> Any:
+        if not self.is_numeric:
+            raise TypeError(f"{self.name} has no least or greatest value")
+        return np.finfo(self._numpy) if self.is_floating else np.iinfo(self._numpy)
+
+    def is_compatible_with(self, other: DTypeLike) -> bool:
+        return self is as_dtype(other)
+
+    def __eq__(self, other: Any) -> bool:
+        try:
+            return self is as_dtype(other)
+        except TypeError:
+            return False
+
+    def __hash__(self) -> int:
+        return self._code
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_dtype, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"tf.{self.name}"
+
+    def __str__(self) -> str:
+        return f"<dtype: '{self.name}'>"
+
+
+bool_ = DType("bool", 1)
+int8 = DType("int8", 2)
+int16 = DType("int16", 3)
+int32 = DType("int32", 4)
+int64 = DType("int64", 5)
+uint8 = DType("uint8", 6)
+uint16 = DType("uint16", 7)
+uint32 = DType("uint32", 8)
+uint64 = DType("uint64", 9)
+float16 = DType("float16", 10)
+float32 = DType("float32", 11)
+float64 = DType("float64", 12)
+string = DType("string", 13)
+
+_BY_NAME |= {"half": float16, "float": float32, "double": float64}
+_BY_NUMPY = {dtype._numpy: dtype for dtype in _BY_CODE.values()}
+
+
+def as_dtype(type_value: DTypeLike) -> DType:
+    """The dtype for a name, a NumPy dtype or a Python type."""
+    if isinstance(type_value, DType):
+        return type_value
+    found = None
+    if isinstance(type_value, str):
+        found = _BY_NAME.get(type_value)
+    elif type_value is float:
+        found = float32
+    elif isinstance(type_value, np.dtype | type):
+        numpy = np.dtype(type_value)
+        found = string if numpy.kind in "SUT" else _BY_NUMPY.get(numpy.newbyteorder("="))
+    if found is None:
+        raise TypeError(f"{type_value!r} is not a dtype that feedline supports")
+    return found
+
+
+def from_code(code: int) -> DType:
+    return _BY_CODE[code]

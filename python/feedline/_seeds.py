@@ -1,0 +1,62 @@
+"""The global seed, and how TensorFlow combines it with the seed of a stage or an op."""
+
+import collections
+import itertools
+import operator
+import random
+from typing import Any
+
+from . import _tracing
+from ._tensor import Tensor
+
+_MODULUS = 2**31 - 1
+_DEFAULT_GLOBAL_SEED = 87654321
+_entropy = random.SystemRandom()
+
+
+class _Seeding:
+    def __init__(self, seed: int | None) -> None:
+        self.seed = seed
+        self.unseeded = random.Random(seed)  # Numbers the stages and eager ops that have no seed, as in TensorFlow.
+        self.functions = itertools.count()
+        self.eager_calls: dict[int, itertools.count[int]] = collections.defaultdict(itertools.count)
+
+
+_seeding = _Seeding(None)
+
+
+def set_seed(seed: int | None) -> None:
+    """Makes every shuffle and random op that is built from now on repeat from run to run."""
+    global _seeding
+    _seeding = _Seeding(None if seed is None else operator.index(seed))
+
+
+def pair_for(seed: int) -> list[int]:
+    """The two seeds of a stage or an op that was given `seed`."""
+    first = _DEFAULT_GLOBAL_SEED if _seeding.seed is None else _seeding.seed % _MODULUS
+    second = operator.index(seed) % _MODULUS
+    return [first, second if first or second else _MODULUS]
+
+
+def next_pair() -> list[int]:
+    """The two seeds of a stage or an eager op that was given none."""
+    if _seeding.seed is None:
+        return [_entropy.getrandbits(63), _entropy.getrandbits(63)]
+    return pair_for(_seeding.unseeded.randint(0, _MODULUS))
+
+
+def next_function_pair() -> list[int]:
+    """The two seeds for the random ops of a traced function. Taking them moves no shuffle's seed."""
+    if _seeding.seed is None:
+        return next_pair()
+    return [_seeding.seed % _MODULUS, _MODULUS + 1 + next(_seeding.functions)]
+
+
+def apply_random(op: str, /, *inputs: Tensor, seed: int | None, **args: Any) -> Tensor:
+    """Applies a random op, whose `seed` parameter is an optional pair."""
+    if trace := _tracing.current_trace():
+        trace.draws = True
+        return _tracing.apply(op, *inputs, seed=None if seed is None else pair_for(seed), **args)
+    first, second = next_pair() if seed is None else pair_for(seed)
+    calls_before = 0 if seed is None else next(_seeding.eager_calls[second])
+    return _tracing.run_now(op, inputs, args, (first, second, calls_before))[0]

@@ -1,0 +1,163 @@
+"""Static shapes, and the specs of tensors."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, overload
+
+from . import _dtypes
+from ._dtypes import DType, DTypeLike
+
+if TYPE_CHECKING:
+    from ._core import Type
+
+
+def _dimension(size: Any) -> int | None:
+    if size is None:
+        return None
+    if (number := operator.index(size)) < 0:
+        raise ValueError(f"a dimension must be None or at least 0, not {number}")
+    return number
+
+
+class TensorShape:
+    """A shape, in which `None` stands for a dimension that is not known. `TensorShape(None)` has an unknown rank."""
+
+    __slots__ = ("_dims",)
+    _dims: tuple[int | None, ...] | None
+
+    def __init__(self, dims: Any) -> None:
+        if dims is None or isinstance(dims, TensorShape):
+            self._dims = None if dims is None else dims._dims
+        elif isinstance(dims, list | tuple) or (hasattr(dims, "__iter__") and getattr(dims, "ndim", 1) > 0):
+            self._dims = tuple(map(_dimension, dims))
+        else:
+            self._dims = (_dimension(dims),)
+
+    def _known_dims(self) -> tuple[int | None, ...]:
+        if self._dims is None:
+            raise ValueError("the rank of this shape is not known")
+        return self._dims
+
+    @property
+    def rank(self) -> int | None:
+        return None if self._dims is None else len(self._dims)
+
+    ndims = rank
+
+    @property
+    def dims(self) -> list[int | None] | None:
+        return None if self._dims is None else list(self._dims)
+
+    def as_list(self) -> list[int | None]:
+        return list(self._known_dims())
+
+    def is_fully_defined(self) -> bool:
+        return self._dims is not None and None not in self._dims
+
+    def num_elements(self) -> int | None:
+        return math.prod(size or 0 for size in self) if self.is_fully_defined() else None
+
+    def is_compatible_with(self, other: Any) -> bool:
+        ours, theirs = self._dims, TensorShape(other)._dims
+        if ours is None or theirs is None:
+            return True
+        return len(ours) == len(theirs) and all(a == b or None in (a, b) for a, b in zip(ours, theirs, strict=True))
+
+    def assert_is_compatible_with(self, other: Any) -> None:
+        if not self.is_compatible_with(other):
+            raise ValueError(f"the shapes {self} and {TensorShape(other)} are not compatible")
+
+    def merge_with(self, other: Any) -> TensorShape:
+        other = TensorShape(other)
+        self.assert_is_compatible_with(other)
+        if self._dims is None or other._dims is None:
+            return self if other._dims is None else TensorShape(other)
+        return TensorShape([b if a is None else a for a, b in zip(self._dims, other._dims, strict=True)])
+
+    def concatenate(self, other: Any) -> TensorShape:
+        theirs = TensorShape(other)._dims
+        return TensorShape(None if self._dims is None or theirs is None else self._dims + theirs)
+
+    __add__ = concatenate
+
+    def __radd__(self, other: Any) -> TensorShape:
+        return TensorShape(other).concatenate(self)
+
+    @overload
+    def __getitem__(self, key: int) -> Any: ...
+    @overload
+    def __getitem__(self, key: slice) -> TensorShape: ...
+    def __getitem__(self, key: int | slice) -> Any:
+        found = None if self._dims is None else self._dims[key]
+        return TensorShape(found) if isinstance(key, slice) else found
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._known_dims())
+
+    def __len__(self) -> int:
+        return len(self._known_dims())
+
+    def __bool__(self) -> bool:
+        return self._dims is not None
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            return self._dims == TensorShape(other)._dims
+        except (TypeError, ValueError):
+            return NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._dims)
+
+    def __repr__(self) -> str:
+        return f"TensorShape({self.dims})"
+
+    def __str__(self) -> str:
+        return "<unknown>" if self._dims is None else str(self._dims)
+
+
+class TensorSpec:
+    """The dtype and static shape of a tensor."""
+
+    __slots__ = ("_dtype", "_name", "_shape")
+
+    def __init__(self, shape: Any, dtype: DTypeLike = _dtypes.float32, name: str | None = None) -> None:
+        self._shape, self._dtype, self._name = TensorShape(shape), _dtypes.as_dtype(dtype), name
+
+    @classmethod
+    def from_tensor(cls, tensor: Any, name: str | None = None) -> TensorSpec:
+        return cls(tensor.shape, tensor.dtype, name)
+
+    @classmethod
+    def _from_type(cls, type_: Type) -> TensorSpec:
+        return cls(type_[1], _dtypes.from_code(type_[0]))
+
+    def _type(self) -> Type:
+        return self._dtype._code, self._shape._dims
+
+    @property
+    def shape(self) -> TensorShape:
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @property
+    def name(self) -> str | None:
+        return self._name
+
+    def is_compatible_with(self, spec_or_tensor: Any) -> bool:
+        return self._dtype == spec_or_tensor.dtype and self._shape.is_compatible_with(spec_or_tensor.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TensorSpec) and (self._type(), self._name) == (other._type(), other._name)
+
+    def __hash__(self) -> int:
+        return hash(self._type())
+
+    def __repr__(self) -> str:
+        return f"TensorSpec(shape={self._shape}, dtype={self._dtype!r}, name={self._name!r})"

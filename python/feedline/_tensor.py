@@ -1,0 +1,168 @@
+"""The Tensor class."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _core, _dtypes
+from ._shapes import TensorShape
+
+if TYPE_CHECKING:
+    from ._tracing import Trace
+
+
+def _method(module: str, name: str, *, reflected: bool = False) -> Callable[..., Tensor]:
+    """A method that defers to a function whose module needs this one first."""
+
+    def method(*operands: Any) -> Tensor:
+        function: Callable[..., Tensor] = getattr(importlib.import_module(module, __package__), name)
+        return function(*(reversed(operands) if reflected else operands))
+
+    return method
+
+
+def _operators(name: str) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
+    return _method("._elementwise", name), _method("._elementwise", name, reflected=True)
+
+
+class Operators:
+    """Arithmetic and indexing, for tensors and for whatever `convert_to_tensor` turns into one."""
+
+    __slots__ = ()
+    __array_priority__ = 100  # So that `array * tensor` is ours to compute.
+
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("subtract")
+    __mul__, __rmul__ = _operators("multiply")
+    __truediv__, __rtruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__ = _operators("floordiv")
+    __mod__, __rmod__ = _operators("floormod")
+    __pow__, __rpow__ = _operators("pow")
+    __and__, __rand__ = _operators("and_operator")
+    __or__, __ror__ = _operators("or_operator")
+    __xor__, __rxor__ = _operators("xor_operator")
+    __lt__, __gt__ = _operators("less")
+    __le__, __ge__ = _operators("less_equal")
+    __neg__ = _method("._elementwise", "negative")
+    __abs__ = _method("._elementwise", "abs")
+    __invert__ = _method("._elementwise", "invert_operator")
+    __matmul__ = _method("._linalg", "matmul")
+    __rmatmul__ = _method("._linalg", "matmul", reflected=True)
+    __getitem__ = _method("._indexing", "getitem")
+
+
+class Tensor(_core.TensorBase, Operators):
+    """An immutable array. Inside a traced function it stands for a value still to come.
+
+    `np.asarray(tensor)` is a read-only view, and `tensor.numpy()` a copy that may be changed.
+    """
+
+    __slots__ = ()
+    __eq__ = _method("._elementwise", "equal_operator")  # type: ignore[assignment]
+    __ne__ = _method("._elementwise", "not_equal_operator")  # type: ignore[assignment]
+
+    @property
+    def dtype(self) -> _dtypes.DType:
+        return _dtypes.from_code(self._type()[0])
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape(self._type()[1])
+
+    @property
+    def ndim(self) -> int | None:
+        return self.shape.rank
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        """Declares more of the static shape. It is checked for every value."""
+        self.shape.assert_is_compatible_with(shape)
+
+    def numpy(self) -> Any:
+        array = self._array()
+        return array[()] if array.ndim == 0 else array.copy()
+
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
+        return np.array(self._array(), dtype) if copy else np.asarray(self._array(), dtype)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        # A copy, since consumers write to what they are given, whatever its flags say.
+        return self._array().copy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._array().__dlpack_device__()
+
+    def __len__(self) -> int:
+        dims = self._type()[1]
+        if dims == ():
+            raise TypeError("a scalar tensor has no length")
+        if dims is None or dims[0] is None:
+            raise TypeError(f"the length of {self!r} differs from call to call; use tf.shape(x)[0]")
+        return dims[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[index] for index in range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(self._array())
+
+    def __int__(self) -> int:
+        return int(self._array().item())
+
+    def __float__(self) -> float:
+        return float(self._array().item())
+
+    def __index__(self) -> int:
+        return self._array().__index__()
+
+    def __format__(self, spec: str) -> str:
+        is_number = type(self) is Tensor and self._type()[1] == ()
+        return format(self._array().item(), spec) if is_number else object.__format__(self, spec)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _core.tensor_from_array, (self._array(), self.dtype._code, False)
+
+    def __repr__(self) -> str:
+        return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, numpy={self._array()[()]!r}>"
+
+    def __str__(self) -> str:
+        value = self._array()[()]
+        text = f"\n{value}" if "\n" in str(value) else f"{value}"
+        return f"tf.Tensor({text}, shape={self.shape}, dtype={self.dtype.name})"
+
+
+class TracedTensor(Tensor):
+    """A value of a function that is being traced."""
+
+    __slots__ = ("_static_type", "_trace", "_value")
+
+    def __init__(self, trace: Trace, value: int, static_type: _core.Type) -> None:
+        self._trace, self._value, self._static_type = trace, value, static_type
+
+    def _type(self) -> _core.Type:
+        return self._static_type
+
+    def _array(self) -> NoReturn:
+        raise TypeError(
+            f"Python asked for the value of {self!r}, which is not known while its function is traced; "
+            "use feedline's ops (tf.where for a choice), or run the Python code through tf.numpy_function"
+        )
+
+    def set_shape(self, shape: Any) -> None:
+        checked = _method("._shaping", "ensure_shape")(self, shape)
+        self._value, self._static_type = self._trace.value(checked), checked._type()
+
+    def __repr__(self) -> str:
+        return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, traced>"
+
+    __str__ = __repr__
+
+
+_core.set_tensor_class(Tensor)

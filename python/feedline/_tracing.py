@@ -1,0 +1,103 @@
+"""Applying ops: at once, or by recording them while a Python function is traced."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from types import FrameType
+from typing import Any
+
+from . import _core
+from ._shapes import TensorSpec
+from ._tensor import Tensor, TracedTensor
+
+_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+
+
+def user_line() -> str | None:
+    """The innermost line of the stack that is outside this package, as "file:number"."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame = frame.f_back
+    return frame and f"{frame.f_code.co_filename.encode(errors='replace').decode()}:{frame.f_lineno}"
+
+
+class _Thread(threading.local):
+    trace: Trace | None = None
+
+
+_thread = _Thread()
+
+
+def current_trace() -> Trace | None:
+    return _thread.trace
+
+
+@contextlib.contextmanager
+def recording_into(trace: Trace | None) -> Iterator[None]:
+    """Makes ops go to `trace`, or run at once if that is None."""
+    outer, _thread.trace = _thread.trace, trace
+    try:
+        yield
+    finally:
+        _thread.trace = outer
+
+
+class Trace:
+    """A function in the making."""
+
+    def __init__(self) -> None:
+        self.builder = _core.builder_create()
+        self.draws = False  # Whether a random op was applied.
+        self.python_calls: list[object] = []  # Whoever holds the function must keep these alive.
+
+    def input(self, spec: TensorSpec) -> Tensor:
+        return self.tensor(_core.builder_input(self.builder, spec._type()))
+
+    def read(self, variable: _core.Handle) -> Tensor:
+        return self.tensor(_core.builder_capture(self.builder, variable))
+
+    def tensor(self, value: int) -> Tensor:
+        """The tensor for one of the builder's values. A constant comes back as an ordinary tensor."""
+        found = _core.builder_describe(self.builder, value)
+        return found if isinstance(found, Tensor) else TracedTensor(self, value, found)
+
+    def value(self, tensor: Tensor) -> int:
+        if not isinstance(tensor, TracedTensor):
+            return _core.builder_capture(self.builder, tensor)
+        if tensor._trace is not self:
+            raise ValueError(f"{tensor!r} belongs to a function that was traced earlier, and has no value outside it")
+        return tensor._value
+
+    def record(self, op: str, inputs: Sequence[Tensor], args: dict[str, Any], line: str | None) -> list[int]:
+        return _core.builder_apply(self.builder, op, [self.value(tensor) for tensor in inputs], args, line)
+
+    def gradients(self, y: Tensor, xs: Sequence[Tensor]) -> list[Tensor | None]:
+        values = _core.builder_gradients(self.builder, self.value(y), [self.value(x) for x in xs])
+        return [self.tensor(value) if value else None for value in values]
+
+    def finish(self, outputs: Sequence[Tensor]) -> _core.Handle:
+        return _core.builder_finish(self.builder, [self.value(tensor) for tensor in outputs])
+
+
+def run_now(
+    op: str, inputs: Sequence[Tensor], args: dict[str, Any], draw: tuple[int, int, int] | None = None
+) -> list[Tensor]:
+    """Runs an op as a function of its own. `draw` is two seeds and a key, for a random op."""
+    trace = Trace()
+    return _core.function_run(_core.builder_finish(trace.builder, trace.record(op, inputs, args, None)), [], draw)
+
+
+def apply_many(op: str, /, *inputs: Tensor, **args: Any) -> list[Tensor]:
+    """The results of an op of the C table. Arguments are numbers, text, lists of ints or tensors, or handles."""
+    if (trace := _thread.trace) is None:
+        return run_now(op, inputs, args)
+    return [trace.tensor(value) for value in trace.record(op, inputs, args, user_line())]
+
+
+def apply(op: str, /, *inputs: Tensor, **args: Any) -> Tensor:
+    (result,) = apply_many(op, *inputs, **args)
+    return result

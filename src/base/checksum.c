@@ -1,0 +1,51 @@
+#include "base/checksum.h"
+
+#include <string.h>
+#include <zlib.h>
+
+#include "base/cpu.h"
+
+#if FL_X86_64
+#include <nmmintrin.h>
+#endif
+
+static uint32_t byte_table[256];
+
+__attribute__((constructor)) static void fill_byte_table(void) {
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint32_t crc = byte;
+        for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (crc & 1 ? 0x82F63B78 : 0);
+        byte_table[byte] = crc;
+    }
+}
+
+static uint32_t crc32c_scalar(uint32_t crc, const uint8_t *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) crc = crc >> 8 ^ byte_table[(crc ^ bytes[i]) & 255];
+    return crc;
+}
+
+#if FL_X86_64
+FL_TARGET_SSE42 static uint32_t crc32c_sse42(uint32_t crc, const uint8_t *bytes, size_t size) {
+    uint64_t wide = crc, word = 0;
+    for (; size >= 8; size -= 8, bytes += 8) {
+        memcpy(&word, bytes, 8);
+        wide = _mm_crc32_u64(wide, word);
+    }
+    crc = (uint32_t)wide;
+    for (size_t i = 0; i < size; i++) crc = _mm_crc32_u8(crc, bytes[i]);
+    return crc;
+}
+#endif
+
+uint32_t fl_crc32c(uint32_t crc, const void *bytes, size_t size) {
+#if FL_X86_64
+    if (fl_cpu_has(FL_CPU_SSE42)) return ~crc32c_sse42(~crc, bytes, size);
+#endif
+    return ~crc32c_scalar(~crc, bytes, size);
+}
+
+// Two CRCs with different polynomials are as strong as one of twice the width.
+uint64_t fl_fingerprint(uint64_t hash, const void *bytes, size_t size) {
+    if (size == 0) return hash;
+    return (uint64_t)fl_crc32c((uint32_t)(hash >> 32), bytes, size) << 32 | crc32_z((uint32_t)hash, bytes, size);
+}

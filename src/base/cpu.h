@@ -1,0 +1,39 @@
+// Run-time choice of SIMD. One build runs on any CPU of its architecture.
+#pragma once
+
+#include "base/common.h"
+
+typedef enum fl_cpu {
+    FL_CPU_NONE = 0,
+    FL_CPU_SSE42 = 1 << 0,
+    FL_CPU_AVX2 = 1 << 1, ///< With FMA, BMI and BMI2.
+} fl_cpu;
+
+/// What this CPU has, or FL_CPU_NONE under FEEDLINE_SIMD=0. Tests may clear bits while nothing runs.
+extern fl_cpu fl_cpu_features;
+
+static inline bool fl_cpu_has(fl_cpu feature) { return fl_cpu_features & feature; }
+
+#if defined(__x86_64__)
+#define FL_X86_64 1
+#define FL_TARGET_SSE42 __attribute__((target("sse4.2")))
+#define FL_TARGET_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,popcnt")))
+static inline void fl_cpu_relax(void) { __builtin_ia32_pause(); }
+#else
+#define FL_X86_64 0
+#define FL_TARGET_AVX2
+static inline void fl_cpu_relax(void) {}
+#endif
+
+/// Defines `static void name parameters` from the plain loop that follows, which the compiler vectorises once for each
+/// instruction set. The build forbids contraction and reordering, so all give the same bits.
+#define FL_VECTORIZED(name, parameters, arguments) \
+    FL_INLINE void name##_loop parameters; \
+    FL_TARGET_AVX2 static void name##_avx2 parameters { name##_loop arguments; } \
+    static void name parameters { \
+        if (fl_cpu_has(FL_CPU_AVX2)) \
+            name##_avx2 arguments; \
+        else \
+            name##_loop arguments; \
+    } \
+    FL_INLINE void name##_loop parameters

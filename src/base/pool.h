@@ -1,0 +1,30 @@
+// The process's one thread pool, shared by pipelines and training. It has fl_thread_count() - 1 workers, because a
+// thread that waits for a task runs it itself if nobody has started it. So work gets done with no workers at all, and
+// a training step never queues behind decoding. Tasks must not block.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/common.h"
+#include "feedline/runtime.h"
+
+typedef struct fl_task fl_task;
+struct fl_task {
+    void (*run)(fl_task *task);
+    atomic_int state;
+    fl_task *previous, *next;
+};
+
+/// `task` must stay in place until it is done or withdrawn.
+void fl_task_submit(fl_task *task);
+/// Takes back a task that no worker has started. False if one has.
+bool fl_task_withdraw(fl_task *task);
+bool fl_task_is_done(const fl_task *task);
+/// Waits for a task that a worker has started. Only an interrupt ends the wait early.
+fl_status fl_task_await(fl_task *task);
+/// Withdraws `task`, or waits for it whatever happens.
+void fl_task_cancel(fl_task *task);
+
+/// Calls `body` once for each index below `count`, on as many threads as are free, and returns when all are done.
+/// To give the same bits at any thread count, derive the parts from shapes alone. A part should take 10 us or more.
+void fl_parallel_for(size_t count, void (*body)(void *context, size_t index), void *context);

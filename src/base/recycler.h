@@ -1,0 +1,10 @@
+// Recycled buffers, for tensors and blocks. A pipeline takes memory on one thread and frees it on another, millions of
+// times a second and in sizes that malloc would hand back to the system, so freed buffers are kept by size class.
+#pragma once
+
+#include "base/error.h"
+
+/// Uninitialised and aligned for any item; from 1 KiB on, to a cache line. NULL when memory runs out.
+void *fl_recycler_take(size_t size);
+/// `size` is the one that was asked for.
+void fl_recycler_give(void *buffer, size_t size);

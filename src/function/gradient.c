@@ -1,0 +1,85 @@
+// Reverse-mode differentiation: walks the program backwards and lets each op append its own gradient.
+#include "base/memory.h"
+#include "function/program.h"
+
+typedef struct tape {
+    fl_builder *builder;
+    bool *varies;     // Whether a value depends on any x.
+    fl_value *slopes; // Summed over the uses of each value that the walk has passed.
+} tape;
+
+static void mark_varying(tape *t, const fl_value *xs, size_t count) {
+    const fl_builder *builder = t->builder;
+    for (size_t i = 0; i < count; i++) t->varies[xs[i]] = fl_is_float(builder->values[xs[i]].type.dtype);
+    for (size_t i = 0; i < builder->instruction_count; i++) {
+        const fl_instruction *instruction = &builder->instructions[i];
+        bool varies = false;
+        for (size_t j = 0; j < instruction->input_count; j++) varies |= t->varies[instruction->inputs[j]];
+        for (size_t j = instruction->first_output; varies && j < instruction->first_output + instruction->output_count;
+             j++)
+            t->varies[j] = fl_is_float(builder->values[j].type.dtype);
+    }
+}
+
+static void add_slope(tape *t, fl_value value, fl_value slope) {
+    if (slope == FL_NO_VALUE || !t->varies[value]) return;
+    t->slopes[value] = t->slopes[value] ? FL_APPLY(t->builder, "add", t->slopes[value], slope) : slope;
+}
+
+// `instruction` is a copy, since the builder's array moves as gradients are appended.
+static fl_status pull_back(tape *t, fl_instruction instruction) {
+    bool reached = false, leads_on = false;
+    for (size_t i = 0; i < instruction.output_count; i++)
+        reached |= t->slopes[instruction.first_output + i] != FL_NO_VALUE;
+    for (size_t i = 0; i < instruction.input_count; i++) leads_on |= t->varies[instruction.inputs[i]];
+    if (!reached || !leads_on) return FL_OK;
+    const fl_op *op = instruction.bound->op;
+    if (!op->gradient)
+        return fl_blame_op(fl_error_set(FL_UNSUPPORTED, "%s has no gradient", op->name), instruction.label,
+                           instruction.line);
+
+    bool *wanted = NULL;
+    fl_value *outputs = NULL, *input_slopes = NULL;
+    fl_status status = FL_NEW(wanted, instruction.input_count);
+    if (status == FL_OK) status = FL_NEW(outputs, instruction.output_count);
+    if (status == FL_OK) status = FL_NEW(input_slopes, instruction.input_count);
+    if (status == FL_OK) {
+        for (size_t i = 0; i < instruction.input_count; i++) wanted[i] = t->varies[instruction.inputs[i]];
+        for (fl_value i = 0; i < instruction.output_count; i++) outputs[i] = instruction.first_output + i;
+        t->builder->label = instruction.label;
+        t->builder->line = instruction.line;
+        op->gradient(&(fl_backward){t->builder, instruction.bound->args, instruction.input_count,
+                                    instruction.output_count, instruction.inputs, outputs,
+                                    t->slopes + instruction.first_output, wanted, input_slopes});
+        for (size_t i = 0; i < instruction.input_count; i++) add_slope(t, instruction.inputs[i], input_slopes[i]);
+    }
+    free(wanted);
+    free(outputs);
+    free(input_slopes);
+    return status;
+}
+
+static fl_value ones_like(fl_builder *builder, fl_value y) {
+    fl_value one = fl_scalar_like(builder, y, 1);
+    return fl_builder_type(builder, y).rank == 0 ? one : FL_APPLY(builder, "broadcast_like", one, y);
+}
+
+fl_status fl_builder_gradients(fl_builder *builder, fl_value y, const fl_value *xs, size_t count, fl_value *gradients) {
+    FL_TRY(fl_builder_check(builder));
+    FL_TRY(fl_builder_check_values(builder, &y, 1));
+    FL_TRY(fl_builder_check_values(builder, xs, count));
+    const char *label = builder->label, *line = builder->line;
+    size_t forward_count = builder->instruction_count;
+    tape t = {.builder = builder};
+    fl_status status = FL_NEW(t.varies, builder->value_count);
+    if (status == FL_OK) status = FL_NEW(t.slopes, builder->value_count);
+    if (status == FL_OK) mark_varying(&t, xs, count);
+    if (status == FL_OK && t.varies[y]) t.slopes[y] = ones_like(builder, y);
+    for (size_t i = forward_count; i-- > 0 && status == FL_OK;) status = pull_back(&t, builder->instructions[i]);
+    for (size_t i = 0; i < count && status == FL_OK; i++) gradients[i] = t.slopes[xs[i]];
+    builder->label = label;
+    builder->line = line;
+    free(t.varies);
+    free(t.slopes);
+    return status == FL_OK ? fl_builder_check(builder) : status;
+}

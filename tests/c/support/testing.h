@@ -1,0 +1,34 @@
+// What every C test includes.
+#pragma once
+
+// cmocka needs these first.
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "feedline/feedline.h"
+
+#define assert_ok(call) \
+    do { \
+        fl_status asserted = (call); \
+        if (asserted != FL_OK) fail_msg("%s gave status %d: %s", #call, asserted, fl_last_error()); \
+    } while (0)
+
+/// The call fails with `status`, and its message holds `words`.
+#define assert_fails(call, status, words) \
+    do { \
+        assert_int_equal((call), status); \
+        assert_message_has(words); \
+    } while (0)
+
+void assert_message_has(const char *words);
+
+/// A tensor for the caller to release. NULL `items` gives zeros.
+fl_tensor *test_tensor(fl_type type, const void *items);
+/// The same dtype, shape and items.
+bool test_tensors_equal(const fl_tensor *a, const fl_tensor *b);
+/// The next of a seeded sequence.
+uint64_t test_random(uint64_t *state);
