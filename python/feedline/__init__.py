@@ -1,6 +1,6 @@
 """feedline feeds and drives model training, under the names of TensorFlow's `tf.data` and Keras's `fit`."""
 
-from . import _core, errors
+from . import _core, errors, nest
 from ._conversion import constant, convert_to_tensor, is_tensor
 from ._dtypes import (
     DType,
