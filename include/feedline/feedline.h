@@ -7,6 +7,7 @@
 #include "feedline/foreign.h"
 #include "feedline/function.h"
 #include "feedline/iterator.h"
+#include "feedline/nn.h"
 #include "feedline/runtime.h"
 #include "feedline/spec.h"
 #include "feedline/status.h"

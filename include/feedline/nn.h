@@ -1,0 +1,87 @@
+// Neural networks, with the maths of Keras 3. Layers, initializers, losses and metrics are ops (function.h), listed
+// here as `name (inputs; arguments)` with optional inputs in brackets. Arguments have Keras's names and meanings.
+//
+// Layers take their input and then the weights that fl_layer_weights() lists. Inputs are cast to the weights' dtype.
+//   dense (x, kernel, [bias]; units, activation = "linear", use_bias = true)
+//   embedding (ids, embeddings; input_dim, output_dim)
+//   conv1d (x, kernel, [bias]; filters, kernel_size, strides = 1, padding = "valid", data_format = "channels_last",
+//           dilation_rate = 1, groups = 1, activation = "linear", use_bias = true)
+//   global_average_pooling1d (x, [mask]; data_format = "channels_last", keepdims = false)
+//   activation (x; name): linear, relu, relu6, leaky_relu, elu, selu, gelu, silu, swish, mish, tanh, sigmoid,
+//           hard_sigmoid, hard_silu, hard_swish, softplus, softsign, exponential, softmax, log_softmax
+//   softmax, log_softmax (x; axis = -1)
+//
+// Initializers take a constant vector of dimensions. Each also has `dtype` = float32 and `seed`, as random ops do.
+//   initializer (shape; name): zeros, ones, uniform, random_uniform, normal, random_normal, truncated_normal,
+//           variance_scaling, and glorot_, he_ or lecun_ followed by uniform or normal
+//   uniform_initializer (shape; minval = -0.05, maxval = 0.05)
+//   normal_initializer (shape; mean = 0, stddev = 0.05, truncated = false)
+//   variance_scaling_initializer (shape; scale = 1, mode = "fan_in", distribution = "truncated_normal")
+//
+// Losses give a value for each sample. They cast labels, and match shapes such as (B,) and (B, 1). A cross-entropy
+// of what a sigmoid or a softmax made in the same builder is computed from the logits.
+//   binary_crossentropy, categorical_crossentropy (y_true, y_pred; from_logits = false, label_smoothing = 0, axis = -1)
+//   sparse_categorical_crossentropy (y_true, y_pred; from_logits = false, ignore_class, axis = -1)
+//           With `ignore_class` it has a second result: the mask of the labels that count.
+//   mean_squared_error, mean_absolute_error (y_true, y_pred)
+//   reduce_loss (values, [sample_weight], [mask]; reduction = "sum_over_batch_size", masked = false)
+//           `masked` says that the last input is a mask. Other reductions: sum, mean, mean_with_sample_weight, none.
+//
+// Metrics give a float32 for each sample, as losses do, and `update_mean` accumulates either.
+//   binary_accuracy (y_true, y_pred; threshold = 0.5)
+//   categorical_accuracy, sparse_categorical_accuracy (y_true, y_pred)
+//   accuracy (y_true, y_pred): whichever of those three the static shapes call for
+//   update_mean (values, [sample_weight]; state)
+//           Has no result. `state` is a float64 variable of shape (2,): the weighted total and the total weight.
+//           Inputs may have any dtype. Axes of `values` beyond those of a weight that is no scalar are averaged first.
+#ifndef FEEDLINE_NN_H
+#define FEEDLINE_NN_H
+
+#include "feedline/function.h"
+#include "feedline/variable.h"
+
+// Layers
+
+/// A weight that a layer needs. The strings last as long as the library.
+typedef struct fl_weight {
+    const char *name;        ///< Such as "kernel".
+    fl_type type;            ///< Of dtype float32.
+    const char *initializer; ///< The default, as a name for the op `initializer`.
+} fl_weight;
+
+/// Checks `args` as the layer op `kind` would, and lists its weights for an input of this type. `*count` is the room
+/// in `weights` on entry and the number of weights on return; too little room is FL_RESOURCE_EXHAUSTED.
+FL_API fl_status fl_layer_weights(const char *kind, const fl_arg *args, const fl_type *input, fl_weight *weights,
+                                  size_t *count);
+
+// Optimizers
+
+typedef struct fl_optimizer fl_optimizer; ///< Use from one thread at a time.
+
+/// `name` is one of these, and each also takes weight_decay and one of clipnorm, global_clipnorm and clipvalue:
+///   adam (learning_rate = 0.001, beta_1 = 0.9, beta_2 = 0.999, epsilon = 1e-7, amsgrad = false)
+///   sgd (learning_rate = 0.01, momentum = 0, nesterov = false)
+///   rmsprop (learning_rate = 0.001, rho = 0.9, momentum = 0, epsilon = 1e-7, centered = false)
+FL_API fl_status fl_optimizer_create(const char *name, const fl_arg *args, fl_optimizer **out);
+FL_API void fl_optimizer_release(fl_optimizer *optimizer);
+
+/// Makes the slots, such as Adam's moments, of those of these float32 variables that have none yet.
+FL_API fl_status fl_optimizer_build(fl_optimizer *optimizer, fl_variable *const *variables, size_t count);
+
+/// Builds, then appends one step to `builder`: it updates `variables` in place and adds one to the iterations.
+/// A variable whose gradient is FL_NO_VALUE is left alone. Append this after every op that can fail, so that a step is
+/// made whole or not at all. The function that results does not need the optimizer to stay alive.
+FL_API fl_status fl_optimizer_apply(fl_optimizer *optimizer, fl_builder *builder, const fl_value *gradients,
+                                    fl_variable *const *variables, size_t count);
+
+/// The state, borrowed: the iterations, the learning rate, then the slots in the order in which they were built.
+FL_API size_t fl_optimizer_variable_count(const fl_optimizer *optimizer);
+FL_API fl_variable *fl_optimizer_variable(const fl_optimizer *optimizer, size_t index);
+/// "iteration", "learning_rate", or the kind of a slot, such as "momentum".
+FL_API const char *fl_optimizer_variable_name(const fl_optimizer *optimizer, size_t index);
+
+FL_API fl_variable *fl_optimizer_iterations(const fl_optimizer *optimizer); ///< An int64 scalar, borrowed.
+/// A float32 scalar, borrowed. Every step reads it, so a callback or an earlier op of the step may assign it.
+FL_API fl_variable *fl_optimizer_learning_rate(const fl_optimizer *optimizer);
+
+#endif
