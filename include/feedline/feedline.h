@@ -12,6 +12,7 @@
 #include "feedline/spec.h"
 #include "feedline/status.h"
 #include "feedline/tensor.h"
+#include "feedline/train.h"
 #include "feedline/variable.h"
 
 #endif
