@@ -1,0 +1,100 @@
+#include "formats/window.h"
+
+#include <string.h>
+
+#include "base/interrupt.h"
+
+enum {
+    BUFFER_SIZE = (256 << 10) - 256, // With its tensor's header, just within a size class of the recycler.
+    LEAST_HEADROOM = 8 << 10,
+    MOST_HEADROOM = 2 << 20,
+};
+
+static fl_status new_buffer(size_t size, fl_tensor **out) {
+    fl_type type = fl_vector_type(FL_UINT8, (int64_t)size);
+    return fl_tensor_new(&type, out);
+}
+
+static void read_chunk(fl_task *task) {
+    fl_chunk *chunk = (fl_chunk *)task;
+    char *to = (char *)chunk->buffer->data + chunk->headroom;
+    fl_status status = fl_stream_read(chunk->stream, to, chunk->buffer->count - chunk->headroom, &chunk->size);
+    chunk->last = status != FL_OK;
+    if (fl_is_failure(status)) chunk->failure = fl_error_take();
+}
+
+// Records to come are likely to be as large as the one that is `needed` now.
+static fl_status prepare_chunk(fl_window *window, size_t needed) {
+    fl_chunk *chunk = &window->next;
+    size_t headroom = FL_MAX(LEAST_HEADROOM, FL_MIN(needed + needed / 2, MOST_HEADROOM));
+    size_t size = headroom < BUFFER_SIZE / 2 ? BUFFER_SIZE - headroom : headroom;
+    *chunk = (fl_chunk){.task.run = read_chunk, .stream = window->stream, .headroom = window->buffer ? headroom : 0};
+    return new_buffer(chunk->headroom + (size_t)FL_MIN(size, fl_stream_most_left(window->stream)), &chunk->buffer);
+}
+
+static fl_status finish_chunk(fl_chunk *chunk) {
+    if (chunk->submitted && !fl_task_withdraw(&chunk->task)) return fl_task_await(&chunk->task);
+    read_chunk(&chunk->task);
+    chunk->submitted = true; // And in no queue, so that a second call finds it done.
+    return FL_OK;
+}
+
+// Carries what is left in the window over to `buffer`, which it takes.
+static void move_window(fl_window *window, fl_tensor *buffer, char *to) {
+    size_t left = fl_window_size(window);
+    if (left) memcpy(to, window->at, left);
+    fl_release(window->buffer);
+    window->buffer = buffer;
+    window->at = to;
+    window->end = to + left;
+}
+
+static fl_status take_chunk(fl_window *window, size_t needed) {
+    fl_chunk *chunk = &window->next;
+    char *bytes = (char *)chunk->buffer->data + chunk->headroom;
+    size_t left = fl_window_size(window);
+    size_t room = left ? (size_t)((char *)window->buffer->data + window->buffer->count - window->end) : 0;
+    if (left <= chunk->headroom && (room == 0 || room < chunk->size)) {
+        move_window(window, fl_retain(chunk->buffer), bytes - left);
+    } else {
+        if (room < chunk->size) {
+            fl_tensor *larger = NULL;
+            FL_TRY(new_buffer(needed + FL_MAX(chunk->size, MOST_HEADROOM), &larger));
+            move_window(window, larger, larger->data);
+        }
+        memcpy(window->end, bytes, chunk->size);
+    }
+    window->end += chunk->size;
+    window->ended = chunk->last;
+    fl_tensors_release(&chunk->buffer, 1);
+    return FL_OK;
+}
+
+static fl_status report_end(const fl_error *failure) {
+    return failure ? fl_error_set(fl_error_get_status(failure), "%s", fl_error_get_message(failure)) : FL_END;
+}
+
+fl_status fl_window_fill(fl_window *window, size_t needed) {
+    fl_chunk *chunk = &window->next;
+    while (fl_window_size(window) < needed) {
+        if (window->ended) return report_end(chunk->failure);
+        FL_TRY(fl_interrupt_poll());
+        if (!chunk->buffer) FL_TRY(prepare_chunk(window, needed));
+        FL_TRY(finish_chunk(chunk));
+        FL_TRY(take_chunk(window, needed));
+        // Reading ahead is optional, so a lack of memory for it can wait until the bytes are needed.
+        if (!window->ended && prepare_chunk(window, needed) == FL_OK) {
+            chunk->submitted = true;
+            fl_task_submit(&chunk->task);
+        }
+    }
+    return FL_OK;
+}
+
+void fl_window_close(fl_window *window) {
+    fl_task_cancel(&window->next.task);
+    fl_error_free(window->next.failure);
+    fl_release(window->next.buffer);
+    fl_release(window->buffer);
+    fl_stream_close(window->stream);
+}

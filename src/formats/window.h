@@ -1,0 +1,33 @@
+// A window that slides over a stream, for formats to frame their records in. The bytes lie in tensors, so records can
+// be handed on as views. While one buffer is framed, the pool reads or inflates the next.
+#pragma once
+
+#include "base/pool.h"
+#include "formats/stream.h"
+#include "tensor/tensor.h"
+
+/// One read. It leaves room in front for the start of a record that straddles two buffers.
+typedef struct fl_chunk {
+    fl_task task;
+    fl_stream *stream;
+    fl_tensor *buffer; ///< NULL unless a read is under way or waits to be taken.
+    size_t headroom, size;
+    bool submitted, last;
+    fl_error *failure; ///< What ended the stream after these bytes, if it did not end well.
+} fl_chunk;
+
+/// Starts zeroed but for `stream`, and must not move.
+typedef struct fl_window {
+    fl_stream *stream; ///< Owned.
+    fl_tensor *buffer; ///< Holds the bytes from `at` to `end`.
+    char *at, *end;    ///< The format moves `at` past what it has used.
+    bool ended;
+    fl_chunk next;
+} fl_window;
+
+static inline size_t fl_window_size(const fl_window *window) { return (size_t)(window->end - window->at); }
+
+/// Reads until the window holds `needed` bytes. If the stream ends or fails first, the window holds what came before,
+/// and the status is FL_END or that failure, on every later call too.
+fl_status fl_window_fill(fl_window *window, size_t needed);
+void fl_window_close(fl_window *window);
