@@ -72,7 +72,7 @@ fl_tensor **tensor_pointers(PyObject *list, size_t *count);
 
 /// In Python a type is (dtype number, dimensions), with None for whatever is unknown.
 PyObject *type_to_python(const fl_type *type);
-int type_from_python(PyObject *pair, void *type); ///< A converter for "O&".
+int type_from_python(PyObject *pair, void *out); ///< A converter for "O&".
 
 // args.c
 
