@@ -1,0 +1,67 @@
+# The front door. Each target sets up what it needs: system packages, Python tools in .venv, and the build.
+
+JOBS ?= $(shell nproc)
+# Off for users, whose newer compiler may know new warnings. Takes effect when build/dev is first configured.
+WERROR ?= OFF
+# Other versions format differently and have other checks.
+LLVM ?= 14
+BENCH_JOBS ?= sequences=20 arrays=15 scalars=300 fit_mlp=8 fit_text=1.3
+BENCH_PYTHON ?= build/bench/venv/bin/python
+
+BIN := .venv/bin
+BUILD_PACKAGES := build-essential cmake ninja-build pkg-config zlib1g-dev libcmocka-dev
+C_FILES = $(shell find include src python/extension tests/c examples bench -name '*.[ch]' 2>/dev/null | sort)
+
+.PHONY: help build demo test lint format bench clean configure
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-7s %s\n", $$1, $$2 }' Makefile
+
+build: configure ## Build the Python package in place, for .venv/bin/python to import
+	cmake --build --preset dev -j $(JOBS) --target _core
+
+demo: build ## Train a classifier on IMDB reviews (ARGS="--data PATH" for your own)
+	$(BIN)/python examples/reviews $(ARGS)
+
+test: configure .venv/has-test ## Run the C, Python and conformance tests (ARGS go to pytest)
+	cmake --build --preset dev -j $(JOBS)
+	ctest --preset dev -j $(JOBS)
+	$(BIN)/python -m pytest -q -n $(JOBS) $(ARGS)
+
+# clang-tidy gets one file at a time: given several, version 14 carries state over and misreads va_list.
+lint: configure .venv/has-lint ## Check format, lint and types
+	@tools/need clang-format-$(LLVM) clang-tidy-$(LLVM)
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/ruff check --quiet
+	$(BIN)/mypy
+	@echo clang-format && clang-format-$(LLVM) --dry-run --Werror $(C_FILES)
+	@cmake --build --preset dev --target build.ninja >/dev/null
+	@echo clang-tidy && printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	    xargs -n 1 -P $(JOBS) clang-tidy-$(LLVM) -p build/dev --quiet --extra-arg=-fno-caret-diagnostics
+
+format: .venv/has-lint ## Format all code
+	@tools/need clang-format-$(LLVM)
+	@clang-format-$(LLVM) -i $(C_FILES)
+	$(BIN)/ruff check --quiet --fix-only
+	$(BIN)/ruff format --quiet
+
+bench: build $(filter build/bench/%,$(BENCH_PYTHON)) ## Time feedline against TensorFlow (BENCH_PYTHON= if you have it)
+	PYTHONPATH="$(CURDIR)/python" $(BENCH_PYTHON) bench/run.py --data build/bench/data $(BENCH_JOBS) $(ARGS)
+
+clean: ## Remove everything that these targets made in this folder
+	rm -rf build dist .venv python/feedline/*.so
+
+configure: .venv/has-run
+	@tools/need $(BUILD_PACKAGES)
+	@test -f build/dev/build.ninja || cmake --preset dev --log-level=WARNING -DFEEDLINE_WARNINGS_AS_ERRORS=$(WERROR)
+
+.venv/has-%: tools/requirements/%.txt tools/requirements/run.txt
+	tools/environment .venv $<
+	@touch $@
+
+build/bench/venv/bin/python: build/bench/venv/has-bench ;
+
+build/bench/venv/has-bench: tools/requirements/bench.txt
+	tools/environment $(@D) $<
+	@touch $@
