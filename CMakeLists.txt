@@ -3,6 +3,7 @@ project(feedline VERSION 0.1.0 DESCRIPTION "Feeds and drives model training" LAN
 
 option(FEEDLINE_PYTHON "Build the Python extension" OFF)
 option(FEEDLINE_TESTS "Build the C tests" OFF)
+option(FEEDLINE_EXAMPLES "Build the C examples" OFF)
 option(FEEDLINE_WARNINGS_AS_ERRORS "Make every warning an error" OFF)
 set(FEEDLINE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -45,6 +46,10 @@ if(NOT SKBUILD)
   target_link_libraries(feedline PRIVATE feedline_engine)
   target_include_directories(feedline PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   set_target_properties(feedline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  include(cmake/install.cmake)
+endif()
+if(FEEDLINE_EXAMPLES)
+  add_subdirectory(examples)
 endif()
 if(FEEDLINE_PYTHON)
   add_subdirectory(python)
