@@ -1,6 +1,6 @@
 """feedline feeds and drives model training, under the names of TensorFlow's `tf.data` and Keras's `fit`."""
 
-from . import _core, errors, nest
+from . import _core, errors, math, nest, nn
 from ._conversion import constant, convert_to_tensor, is_tensor
 from ._dtypes import (
     DType,
@@ -19,8 +19,54 @@ from ._dtypes import (
     uint64,
 )
 from ._dtypes import bool_ as bool
+from ._elementwise import (
+    abs,
+    add,
+    add_n,
+    cast,
+    clip_by_value,
+    divide,
+    equal,
+    exp,
+    floor,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    logical_and,
+    logical_not,
+    logical_or,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    not_equal,
+    pow,
+    round,
+    sigmoid,
+    sign,
+    sqrt,
+    square,
+    stop_gradient,
+    subtract,
+    tanh,
+)
+from ._reductions import (
+    argmax,
+    argmin,
+    cumsum,
+    reduce_all,
+    reduce_any,
+    reduce_logsumexp,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_sum,
+)
 from ._shapes import TensorShape, TensorSpec
 from ._tensor import Tensor
+from .math import truediv
 
 __version__ = _core.version
 half, double = float16, float64

@@ -13,27 +13,26 @@ typedef struct scan_rule {
     bool gives_places;
 } scan_rule;
 
-// The first of equal items wins, and NaN loses to any number.
-#define FINDER(name, type, BEATS) \
+// The first of equal items wins, and NaN counts as `worst`.
+#define FINDER(name, type, BEATS, worst) \
     static void name(void *out, const void *in, fl_lines lines, const fl_arg *args) { \
         for (size_t i = 0; i < lines.outer; i++) \
             for (size_t j = 0; j < lines.inner; j++) { \
                 const type *x = (const type *)in + i * lines.length * lines.inner + j; \
                 size_t place = 0; \
-                while (place + 1 < lines.length && isnan((double)x[place * lines.inner])) place++; \
-                type best = x[place * lines.inner]; \
-                for (size_t k = place + 1; k < lines.length; k++) { \
+                type best = isnan((double)x[0]) ? (worst) : x[0]; \
+                for (size_t k = 1; k < lines.length; k++) { \
                     type item = x[k * lines.inner]; \
                     place += (k - place) * (item BEATS best); \
                     best = item BEATS best ? item : best; \
                 } \
-                ((int64_t *)out)[i * lines.inner + j] = isnan((double)best) ? 0 : (int64_t)place; \
+                ((int64_t *)out)[i * lines.inner + j] = (int64_t)place; \
             } \
     }
-FL_FOR_FLOATS(FINDER, argmax, >)
-FL_FOR_INTEGERS(FINDER, argmax, >)
-FL_FOR_FLOATS(FINDER, argmin, <)
-FL_FOR_INTEGERS(FINDER, argmin, <)
+FL_FOR_FLOATS(FINDER, argmax, >, -INFINITY)
+FL_FOR_INTEGERS(FINDER, argmax, >, 0)
+FL_FOR_FLOATS(FINDER, argmin, <, INFINITY)
+FL_FOR_INTEGERS(FINDER, argmin, <, 0)
 
 #define RUNNING_SUM(name, type, zero) \
     static void name(void *out, const void *in, fl_lines lines, const fl_arg *args) { \
