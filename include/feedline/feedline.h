@@ -8,6 +8,7 @@
 #include "feedline/function.h"
 #include "feedline/iterator.h"
 #include "feedline/nn.h"
+#include "feedline/records.h"
 #include "feedline/runtime.h"
 #include "feedline/spec.h"
 #include "feedline/status.h"

@@ -1,6 +1,6 @@
 """feedline feeds and drives model training, under the names of TensorFlow's `tf.data` and Keras's `fit`."""
 
-from . import _core, errors, math, nest, nn
+from . import _core, errors, io, math, nest, nn, sparse, train
 from ._conversion import constant, convert_to_tensor, is_tensor
 from ._dtypes import (
     DType,
@@ -65,6 +65,7 @@ from ._reductions import (
     reduce_sum,
 )
 from ._shapes import TensorShape, TensorSpec
+from ._sparse import SparseTensor
 from ._tensor import Tensor
 from .math import truediv
 

@@ -1,0 +1,80 @@
+"""Sparse tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import _dtypes
+from ._conversion import convert_to_tensor
+from ._shapes import TensorShape
+from ._tensor import Tensor, TracedTensor
+from ._tracing import apply
+
+
+class SparseTensor:
+    """A tensor of the shape `dense_shape` that has `values[i]` at `indices[i]`, and nothing elsewhere."""
+
+    __slots__ = ("_dense_shape", "_indices", "_shape", "_values")
+
+    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+        self._indices = convert_to_tensor(indices, _dtypes.int64)
+        self._values = convert_to_tensor(values)
+        self._dense_shape = convert_to_tensor(dense_shape, _dtypes.int64)
+        count, rank = self._indices.shape.merge_with([None, None])
+        if not (self._values.shape.is_compatible_with([count]) and self._dense_shape.shape.is_compatible_with([rank])):
+            raise ValueError(
+                "a sparse tensor has indices (n, rank), values (n,) and a dense_shape (rank,), "
+                f"not {self._indices.shape}, {self._values.shape} and {self._dense_shape.shape}"
+            )
+        if isinstance(self._dense_shape, TracedTensor):
+            self._shape = TensorShape(None if rank is None else [None] * rank)
+        else:
+            self._shape = TensorShape(self._dense_shape.numpy())
+
+    @property
+    def indices(self) -> Tensor:
+        return self._indices
+
+    @property
+    def values(self) -> Tensor:
+        return self._values
+
+    @property
+    def dense_shape(self) -> Tensor:
+        return self._dense_shape
+
+    @property
+    def dtype(self) -> _dtypes.DType:
+        return self._values.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        return self._shape
+
+    def get_shape(self) -> TensorShape:
+        return self._shape
+
+    def with_values(self, new_values: Any) -> SparseTensor:
+        """The same places with other values."""
+        return SparseTensor(self._indices, new_values, self._dense_shape)
+
+    def __repr__(self) -> str:
+        return f"SparseTensor(indices={self._indices}, values={self._values}, dense_shape={self._dense_shape})"
+
+
+def to_dense(
+    sp_input: SparseTensor, default_value: Any = None, validate_indices: bool = True, name: str | None = None
+) -> Tensor:
+    """A dense tensor with `default_value`, or else zero or "", wherever `sp_input` has nothing.
+
+    With `validate_indices` the indices must be in order and not repeat. They must always lie within the shape.
+    """
+    if not isinstance(sp_input, SparseTensor):
+        raise TypeError(f"to_dense takes a SparseTensor, not {type(sp_input).__name__}")
+    dtype = sp_input.dtype
+    if default_value is None:
+        default_value = b"" if dtype is _dtypes.string else np.zeros((), dtype.as_numpy_dtype)
+    parts = sp_input.indices, sp_input.values, sp_input.dense_shape
+    return apply("sparse_to_dense", *parts, convert_to_tensor(default_value, dtype), validate_indices=validate_indices)
