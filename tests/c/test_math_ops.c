@@ -1,0 +1,136 @@
+// What the Python tests of these ops cannot see: the instruction set, the threads, and the accuracy of every binade.
+#include "support/testing.h"
+
+#include "base/cpu.h"
+#include "feedline/runtime.h"
+#include "ops/float_math.h"
+#include "ops/op.h"
+#include "tensor/convert.h"
+
+extern const fl_op fl_ops_activations[], fl_ops_arithmetic[], fl_ops_float_functions[], fl_ops_logic[];
+
+// Half ordinary values, and half arbitrary bits if `wild`. No integer is zero, so that all can divide.
+static fl_tensor *random_tensor(fl_type type, bool wild, uint64_t *seed) {
+    fl_tensor *tensor = test_tensor(type, NULL);
+    size_t size = fl_dtype_size(type.dtype);
+    for (size_t i = 0; i < tensor->count; i++) {
+        uint64_t bits = test_random(seed);
+        double value = fl_is_float(type.dtype) ? (double)(bits % 20011) / 1000 - 10 : (double)(bits % 100 + 1);
+        char *item = (char *)tensor->data + i * size;
+        if (type.dtype == FL_BOOL) value = (double)(bits >> 9 & 1);
+        fl_convert(item, type.dtype, &value, FL_FLOAT64, 1);
+        if (wild && type.dtype != FL_BOOL && test_random(seed) >> 63) memcpy(item, &(uint64_t){bits | 1}, size);
+    }
+    return tensor;
+}
+
+// NULL if the op refuses these inputs.
+static fl_tensor *run(const char *op, fl_tensor *const *inputs, size_t count, const fl_arg *args) {
+    fl_tensor *out = NULL;
+    return fl_op_run(op, inputs, count, args, NULL, &out, &(size_t){1}) == FL_OK ? out : NULL;
+}
+
+// Which NaN an operation gives is up to the compiler, so all count as one.
+static bool same_bits(const fl_tensor *a, const fl_tensor *b) {
+    size_t size = fl_dtype_size(a->type.dtype);
+    for (size_t i = 0; i < a->count; i++)
+        if (memcmp((char *)a->data + i * size, (char *)b->data + i * size, size) != 0 &&
+            !(isnan(fl_tensor_real(a, i)) && isnan(fl_tensor_real(b, i))))
+            return false;
+    return true;
+}
+
+// Compares one thread and no SIMD with several threads and all SIMD. False if the op refuses these inputs.
+static bool check_same_bits(const char *op, fl_tensor *const *inputs, size_t count, const fl_arg *args) {
+    fl_cpu features = fl_cpu_features;
+    fl_cpu_features = FL_CPU_NONE;
+    fl_set_thread_count(1);
+    fl_tensor *plain = run(op, inputs, count, args);
+    fl_cpu_features = features;
+    fl_set_thread_count(3);
+    fl_tensor *fast = run(op, inputs, count, args);
+    bool ran = plain != NULL;
+    assert_true(ran == (fast != NULL));
+    if (plain && fast && !same_bits(plain, fast)) fail_msg("%s differs on %s", op, fl_type_text(&inputs[0]->type).text);
+    fl_release(plain);
+    fl_release(fast);
+    return ran;
+}
+
+static void check_elementwise(const fl_op *op, int64_t rows, uint64_t *seed) {
+    bool ran = false;
+    for (int round = 0; round < 2; round++)
+        for (fl_dtype dtype = FL_BOOL; dtype < FL_STRING; dtype++) {
+            fl_dtype first = strcmp(op->name, "select") == 0 ? FL_BOOL : dtype;
+            fl_tensor *inputs[] = {random_tensor((fl_type){first, 2, {rows, 37}}, round, seed),
+                                   random_tensor((fl_type){dtype, 1, {37}}, round, seed),
+                                   random_tensor((fl_type){dtype, 2, {rows, 1}}, round, seed)};
+            ran |= check_same_bits(op->name, inputs, (size_t)op->inputs, NULL);
+            fl_tensors_release(inputs, FL_LENGTH(inputs));
+        }
+    if (!ran) fail_msg("%s ran on no dtype", op->name);
+}
+
+static void elementwise_ops_give_the_same_bits_everywhere(void **state) {
+    const fl_op *families[] = {fl_ops_activations, fl_ops_arithmetic, fl_ops_float_functions, fl_ops_logic};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < FL_LENGTH(families); i++)
+        for (const fl_op *op = families[i]; op->name; op++) check_elementwise(op, 31, &seed);
+    check_elementwise(fl_op_find("floordiv"), 2000, &seed);
+}
+
+static void reductions_give_the_same_bits_everywhere(void **state) {
+    const char *ops[] = {"reduce_sum", "reduce_mean", "reduce_prod", "reduce_max", "reduce_min"};
+    const fl_type types[] = {{FL_FLOAT32, 3, {3, 37, 19}}, {FL_FLOAT64, 3, {3, 37, 19}}, {FL_INT8, 3, {3, 37, 19}},
+                             {FL_INT64, 3, {3, 37, 19}},   {FL_UINT8, 3, {3, 37, 19}},   {FL_FLOAT32, 3, {9, 61, 301}},
+                             {FL_INT16, 3, {3, 0, 19}}};
+    uint64_t seed = 2;
+    for (size_t t = 0; t < FL_LENGTH(types); t++) {
+        fl_tensor *x = random_tensor(types[t], fl_is_integer(types[t].dtype), &seed);
+        for (unsigned subset = 0; subset < 8; subset++) {
+            int64_t axes[3];
+            size_t count = 0;
+            for (int axis = 0; axis < 3; axis++)
+                if (subset >> axis & 1) axes[count++] = axis;
+            for (size_t i = 0; i < FL_LENGTH(ops); i++)
+                assert_true(check_same_bits(ops[i], &x, 1, FL_ARGS(fl_arg_ints("axes", axes, count))));
+        }
+        fl_release(x);
+    }
+}
+
+static void check_float(const char *name, float x, float got, double want) {
+    if (isnan(want) ? isnan(got) : fl_float_bits(got) == fl_float_bits((float)want)) return;
+    double unit = ldexp(1, want == 0 ? -149 : FL_MAX(ilogb(want) - 23, -149));
+    if (!isfinite(want) || want == 0 || !(fabs(got - want) <= 3 * unit))
+        fail_msg("%s(%a) is %a, not %a", name, x, got, want);
+}
+
+static void check_floats_at(float x) {
+    double wide = x;
+    check_float("exp", x, fl_expf(x), exp(wide));
+    check_float("expm1", x, fl_expm1f(x), expm1(wide));
+    check_float("log", x, fl_logf(x), log(wide));
+    check_float("log1p", x, fl_log1pf(x), log1p(wide));
+    check_float("tanh", x, fl_tanhf(x), tanh(wide));
+    check_float("sigmoid", x, fl_sigmoidf(x), 1 / (1 + exp(-wide)));
+    check_float("softplus", x, fl_softplusf(x), fmax(wide, 0) + log1p(exp(-fabs(wide))));
+}
+
+static void float_functions_are_within_three_units(void **state) {
+    const float edges[] = {0, 1, 0x1p-149F, 0x1p-126F, 18, 88.72F, 88.73F, 103.9F, 104, 0x1.fffffep127F, INFINITY, NAN};
+    for (size_t i = 0; i < FL_LENGTH(edges); i++) {
+        check_floats_at(edges[i]);
+        check_floats_at(-edges[i]);
+    }
+    for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 8191) check_floats_at(fl_float_from_bits((uint32_t)bits));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(elementwise_ops_give_the_same_bits_everywhere),
+        cmocka_unit_test(reductions_give_the_same_bits_everywhere),
+        cmocka_unit_test(float_functions_are_within_three_units),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
