@@ -99,6 +99,7 @@ static void convert_through(fl_dtype hub, char *to, fl_dtype to_dtype, const cha
 
 void fl_convert(void *to, fl_dtype to_dtype, const void *from, fl_dtype from_dtype, size_t count) {
     fl_dtype hub = hub_of(from_dtype) != from_dtype ? hub_of(from_dtype) : hub_of(to_dtype);
+    if (from_dtype == FL_UINT64 && to_dtype == FL_FLOAT16) hub = FL_FLOAT32; // As int64, large values turn negative.
     if (to_dtype == from_dtype)
         memcpy(to, from, count * fl_dtype_size(to_dtype));
     else if (direct[from_dtype][to_dtype])
