@@ -33,7 +33,8 @@
 //   accuracy (y_true, y_pred): whichever of those three the static shapes call for
 //   update_mean (values, [sample_weight]; state)
 //           Has no result. `state` is a float64 variable of shape (2,): the weighted total and the total weight.
-//           Inputs may have any dtype. Axes of `values` beyond those of a weight that is no scalar are averaged first.
+//           Inputs may have any dtype. Axes of `values` beyond the weight's are averaged, and then each row counts
+//           once.
 #ifndef FEEDLINE_NN_H
 #define FEEDLINE_NN_H
 
@@ -49,8 +50,9 @@ typedef struct fl_weight {
     const char *initializer; ///< The default, as a name for the op `initializer`.
 } fl_weight;
 
-/// Checks `args` as the layer op `kind` would, and lists its weights for an input of this type. `*count` is the room
-/// in `weights` on entry and the number of weights on return; too little room is FL_RESOURCE_EXHAUSTED.
+/// Checks `args` for the layer op `kind`, and lists its weights for an input of this type. Any other op of one input
+/// is a layer without weights. `*count` is the room in `weights` on entry and the number of weights on return; too
+/// little room is FL_RESOURCE_EXHAUSTED.
 FL_API fl_status fl_layer_weights(const char *kind, const fl_arg *args, const fl_type *input, fl_weight *weights,
                                   size_t *count);
 

@@ -51,6 +51,7 @@ from ._elementwise import (
     subtract,
     tanh,
 )
+from ._linalg import matmul
 from ._reductions import (
     argmax,
     argmin,

@@ -1,0 +1,179 @@
+// Losses, which give a float32 for each sample, and their reduction to one number.
+#include <string.h>
+
+#include "nn/formulas.h"
+
+enum { Y_TRUE, Y_PRED };
+enum { FROM_LOGITS, LABEL_SMOOTHING, IGNORE_CLASS = LABEL_SMOOTHING, AXIS };
+
+static const double EPSILON = 1e-7; // How near to 0 or 1 a probability may come.
+
+static fl_value as_floats(const fl_expansion *e, size_t input) {
+    return fl_as_dtype(e->builder, e->inputs[input], FL_FLOAT32);
+}
+static fl_value clip_chances(fl_builder *b, fl_value chances) { return fl_clip(b, chances, EPSILON, 1 - EPSILON); }
+static fl_value one_minus(fl_builder *b, fl_value x) { return FL_APPLY(b, "subtract", fl_scalar_like(b, x, 1), x); }
+
+// The mean of one item is that item, and dropping its axis costs less, forwards and backwards.
+static fl_value mean_along(fl_builder *b, fl_value x, int64_t axis) {
+    fl_type type = fl_builder_type(b, x);
+    if (axis == -1 && type.rank > 0 && type.dims[type.rank - 1] == 1) return fl_squeeze_last(b, x);
+    return fl_along(b, "reduce_mean", x, axis, false);
+}
+
+// Replaces `*predictions` by their logits if those are to be had, which keep the digits that saturation loses.
+static bool find_logits(const fl_expansion *e, const char *activation, fl_value *predictions) {
+    if (e->args[FROM_LOGITS].integer) return true;
+    fl_value logits = fl_builder_made_by(e->builder, *predictions, activation, 0);
+    if (logits != FL_NO_VALUE) *predictions = logits;
+    return logits != FL_NO_VALUE;
+}
+
+static fl_status check_same_shape(fl_builder *b, fl_value labels, fl_value predictions, const char *advice) {
+    fl_type given = fl_builder_type(b, labels), needed = fl_builder_type(b, predictions);
+    if (fl_shapes_agree(&given, &needed)) return FL_OK;
+    return fl_error_set(FL_INVALID_ARGUMENT, "labels of shape %s do not fit predictions of shape %s%s",
+                        fl_shape_text(&given).text, fl_shape_text(&needed).text, advice);
+}
+
+// Moves labels towards `even`, the label that says nothing.
+static fl_value smooth(const fl_expansion *e, fl_value labels, fl_value even) {
+    double amount = e->args[LABEL_SMOOTHING].real;
+    if (amount == 0) return labels;
+    return FL_APPLY(e->builder, "add", fl_with_number(e->builder, "multiply", labels, 1 - amount),
+                    fl_with_number(e->builder, "multiply", even, amount));
+}
+
+static fl_status binary_expand(fl_expansion *e) {
+    fl_builder *b = e->builder;
+    fl_value labels = as_floats(e, Y_TRUE), predictions = as_floats(e, Y_PRED), losses = FL_NO_VALUE;
+    bool has_logits = find_logits(e, "sigmoid", &predictions);
+    fl_match_ranks(b, &labels, &predictions);
+    FL_TRY(check_same_shape(b, labels, predictions, ""));
+    labels = smooth(e, labels, fl_scalar_like(b, labels, 0.5));
+    if (has_logits) {
+        losses = FL_APPLY(b, "sigmoid_crossentropy", labels, predictions);
+    } else {
+        fl_value chances = clip_chances(b, predictions);
+        fl_value if_true = FL_APPLY(b, "multiply", labels, FL_APPLY(b, "log", chances));
+        fl_value if_false = FL_APPLY(b, "multiply", one_minus(b, labels), FL_APPLY(b, "log", one_minus(b, chances)));
+        losses = FL_APPLY(b, "negative", FL_APPLY(b, "add", if_true, if_false));
+    }
+    e->outputs[0] = mean_along(b, losses, e->args[AXIS].integer);
+    return FL_OK;
+}
+
+static fl_value normalize(fl_builder *b, fl_value x) {
+    return FL_APPLY(b, "divide", x, fl_along(b, "reduce_sum", x, -1, true));
+}
+
+static fl_status categorical_expand(fl_expansion *e) {
+    fl_builder *b = e->builder;
+    fl_value labels = as_floats(e, Y_TRUE), predictions = as_floats(e, Y_PRED);
+    fl_match_ranks(b, &labels, &predictions);
+    FL_TRY(check_same_shape(b, labels, predictions,
+                            "; labels that are class numbers need sparse_categorical_crossentropy"));
+    labels = fl_move_axis_last(b, labels, e->args[AXIS].integer);
+    predictions = fl_move_axis_last(b, predictions, e->args[AXIS].integer);
+    labels = smooth(e, labels, normalize(b, FL_APPLY(b, "broadcast_like", fl_scalar_like(b, labels, 1), labels)));
+    bool has_logits = find_logits(e, "softmax_rows", &predictions);
+    fl_value logs = has_logits ? FL_APPLY(b, "log_softmax", predictions)
+                               : FL_APPLY(b, "log", clip_chances(b, normalize(b, predictions)));
+    e->outputs[0] =
+        FL_APPLY(b, "negative", fl_along(b, "reduce_sum", FL_APPLY(b, "multiply", labels, logs), -1, false));
+    return FL_OK;
+}
+
+static size_t count_sparse_outputs(const fl_arg *args, size_t input_count) { return args[IGNORE_CLASS].kind ? 2 : 1; }
+
+static fl_status sparse_expand(fl_expansion *e) {
+    fl_builder *b = e->builder;
+    fl_value scores = fl_move_axis_last(b, as_floats(e, Y_PRED), e->args[AXIS].integer);
+    fl_value labels = fl_class_labels(b, e->inputs[Y_TRUE], scores);
+    if (!find_logits(e, "softmax_rows", &scores)) scores = FL_APPLY(b, "log", clip_chances(b, scores));
+    e->outputs[0] = FL_APPLY_WITH(b, "softmax_crossentropy", FL_ARGS(e->args[IGNORE_CLASS]), labels, scores);
+    if (e->output_count > 1)
+        e->outputs[1] =
+            fl_with_number(b, "not_equal", fl_as_dtype(b, labels, FL_INT64), (double)e->args[IGNORE_CLASS].integer);
+    return FL_OK;
+}
+
+static fl_status error_expand(fl_expansion *e) {
+    fl_builder *b = e->builder;
+    fl_value labels = as_floats(e, Y_TRUE), predictions = as_floats(e, Y_PRED);
+    fl_match_ranks(b, &labels, &predictions);
+    e->outputs[0] = mean_along(b, FL_APPLY(b, e->op->data, FL_APPLY(b, "subtract", predictions, labels)), -1);
+    return FL_OK;
+}
+
+// reduce_loss
+
+enum { REDUCTION, MASKED };
+
+static fl_value weigh(fl_builder *b, fl_value values, fl_value weights) {
+    if (values == FL_NO_VALUE || weights == FL_NO_VALUE) return values ? values : weights;
+    fl_match_ranks(b, &values, &weights);
+    return FL_APPLY(b, "multiply", values, weights);
+}
+
+// Divides by `divisor`, or gives 0 where that is 0.
+static fl_value divide_if_any(fl_builder *b, fl_value x, fl_value divisor) {
+    fl_value is_zero = fl_with_number(b, "equal", divisor, 0);
+    fl_value quotient = FL_APPLY(b, "divide", x, FL_APPLY(b, "select", is_zero, fl_scalar_like(b, x, 1), divisor));
+    return FL_APPLY(b, "select", is_zero, fl_scalar_like(b, x, 0), quotient);
+}
+
+static fl_status reduce_expand(fl_expansion *e) {
+    fl_builder *b = e->builder;
+    const char *reduction = e->args[REDUCTION].string;
+    bool is_mean = strcmp(reduction, "sum_over_batch_size") == 0 || strcmp(reduction, "mean") == 0;
+    bool is_weighted_mean = strcmp(reduction, "mean_with_sample_weight") == 0, is_sum = strcmp(reduction, "sum") == 0;
+    if (!is_mean && !is_weighted_mean && !is_sum && strcmp(reduction, "none") != 0)
+        return fl_error_set(
+            FL_INVALID_ARGUMENT,
+            "`reduction` must be 'sum_over_batch_size', 'mean', 'mean_with_sample_weight', 'sum' or 'none', not '%s'",
+            reduction);
+    size_t masks = e->args[MASKED].integer ? 1 : 0;
+    if (e->input_count < 1 + masks || e->input_count > 2 + masks)
+        return fl_error_set(FL_INVALID_ARGUMENT, "`masked` must be set exactly when the last input is a mask");
+
+    fl_value weights = e->input_count > 1 + masks ? as_floats(e, 1) : FL_NO_VALUE;
+    if (masks) {
+        fl_value mask = as_floats(e, e->input_count - 1);
+        // A mean is of what the mask keeps, so that counts for more.
+        weights = weigh(b, weights, is_mean ? divide_if_any(b, mask, FL_APPLY(b, "reduce_mean", mask)) : mask);
+    }
+    fl_value values = weigh(b, as_floats(e, 0), weights);
+    if (is_weighted_mean && weights != FL_NO_VALUE)
+        values = divide_if_any(b, FL_APPLY(b, "reduce_sum", values), FL_APPLY(b, "reduce_sum", weights));
+    else if (is_mean || is_weighted_mean || is_sum)
+        values = FL_APPLY(b, is_sum ? "reduce_sum" : "reduce_mean", values);
+    e->outputs[0] = values;
+    return FL_OK;
+}
+
+static const fl_param dense_params[] = {
+    [FROM_LOGITS] = {"from_logits", FL_ARG_INT},
+    [LABEL_SMOOTHING] = {"label_smoothing", FL_ARG_FLOAT},
+    [AXIS] = {"axis", FL_ARG_INT, .number = -1},
+    {0},
+};
+static const fl_param sparse_params[] = {
+    [FROM_LOGITS] = {"from_logits", FL_ARG_INT},
+    [IGNORE_CLASS] = {"ignore_class", FL_ARG_INT, FL_OPTIONAL},
+    [AXIS] = {"axis", FL_ARG_INT, .number = -1},
+    {0},
+};
+static const fl_param reduce_params[] = {
+    [REDUCTION] = {"reduction", FL_ARG_STRING, .text = "sum_over_batch_size"}, [MASKED] = {"masked", FL_ARG_INT}, {0}};
+
+const fl_op fl_ops_losses[] = {
+    {"binary_crossentropy", .inputs = 2, .params = dense_params, .expand = binary_expand},
+    {"categorical_crossentropy", .inputs = 2, .params = dense_params, .expand = categorical_expand},
+    {"sparse_categorical_crossentropy", .inputs = 2, .params = sparse_params, .count_outputs = count_sparse_outputs,
+     .expand = sparse_expand},
+    {"mean_squared_error", .inputs = 2, .data = "square", .expand = error_expand},
+    {"mean_absolute_error", .inputs = 2, .data = "abs", .expand = error_expand},
+    {"reduce_loss", .inputs = 1, .optional_inputs = 2, .params = reduce_params, .expand = reduce_expand},
+    {0},
+};

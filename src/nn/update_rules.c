@@ -1,0 +1,180 @@
+#include "nn/update_rules.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/cpu.h"
+#include "ops/parts.h"
+#include "tensor/variable.h"
+
+#define RULE_PARAMS(...) \
+    FL_PARAMS({"variable", FL_ARG_VARIABLE}, {"slot_0", FL_ARG_VARIABLE}, {"slot_1", FL_ARG_VARIABLE}, \
+              {"slot_2", FL_ARG_VARIABLE}, {"weight_decay", FL_ARG_FLOAT}, __VA_ARGS__)
+
+// An average that gets no more gradient decays into the subnormals, where some CPUs are a hundred times slower.
+FL_INLINE float flush(float x) { return fabsf(x) < 0x1p-110F ? 0 : x; }
+FL_INLINE float move_towards(float average, float x, float share) { return flush(average + (x - average) * share); }
+
+// Adam
+
+enum { BETA_1 = FL_FIRST_SETTING, BETA_2, ADAM_EPSILON, AMSGRAD };
+
+static void name_adam_slots(const fl_arg *args, const char **names) {
+    names[0] = "momentum";
+    names[1] = "velocity";
+    if (args[AMSGRAD].integer) names[2] = "velocity_hat";
+}
+
+FL_VECTORIZED(adam, (const fl_update *u), (u)) {
+    double beta_1 = u->args[BETA_1].real, beta_2 = u->args[BETA_2].real;
+    float step = (float)u->iterations + 1, epsilon = (float)u->args[ADAM_EPSILON].real;
+    float rate = u->learning_rate * sqrtf(1 - powf((float)beta_2, step)) / (1 - powf((float)beta_1, step));
+    float *values = u->values, *mean = u->slots[0], *square = u->slots[1], *peak = u->slots[2];
+    const float *gradient = u->gradient, *scale = peak ? peak : square;
+    for (size_t i = 0; i < u->count; i++) {
+        mean[i] = move_towards(mean[i], gradient[i], (float)(1 - beta_1));
+        square[i] = move_towards(square[i], gradient[i] * gradient[i], (float)(1 - beta_2));
+    }
+    for (size_t i = 0; peak && i < u->count; i++) peak[i] = FL_MAX(peak[i], square[i]);
+    for (size_t i = 0; i < u->count; i++) values[i] -= mean[i] * rate / (sqrtf(scale[i]) + epsilon);
+}
+
+// SGD
+
+enum { SGD_MOMENTUM = FL_FIRST_SETTING, NESTEROV };
+
+static void name_sgd_slots(const fl_arg *args, const char **names) {
+    if (args[SGD_MOMENTUM].real != 0) names[0] = "momentum";
+}
+
+FL_VECTORIZED(sgd, (const fl_update *u), (u)) {
+    float momentum = (float)u->args[SGD_MOMENTUM].real, rate = u->learning_rate;
+    float *values = u->values, *speed = u->slots[0];
+    const float *gradient = u->gradient;
+    bool looks_ahead = u->args[NESTEROV].integer;
+    for (size_t i = 0; !speed && i < u->count; i++) values[i] -= gradient[i] * rate;
+    for (size_t i = 0; speed && i < u->count; i++) {
+        float push = gradient[i] * rate, next = speed[i] = flush(speed[i] * momentum - push);
+        values[i] += looks_ahead ? next * momentum - push : next;
+    }
+}
+
+// RMSprop
+
+enum { RHO = FL_FIRST_SETTING, RMSPROP_MOMENTUM, RMSPROP_EPSILON, CENTERED };
+
+static void name_rmsprop_slots(const fl_arg *args, const char **names) {
+    names[0] = "velocity";
+    if (args[RMSPROP_MOMENTUM].real != 0) names[1] = "momentum";
+    if (args[CENTERED].integer) names[2] = "average_gradient";
+}
+
+FL_VECTORIZED(rmsprop, (const fl_update *u), (u)) {
+    float share = (float)(1 - u->args[RHO].real), epsilon = (float)u->args[RMSPROP_EPSILON].real;
+    float momentum = (float)u->args[RMSPROP_MOMENTUM].real, rate = u->learning_rate;
+    float *values = u->values, *square = u->slots[0], *speed = u->slots[1], *mean = u->slots[2];
+    const float *gradient = u->gradient;
+    for (size_t i = 0; i < u->count; i++) square[i] = move_towards(square[i], gradient[i] * gradient[i], share);
+    for (size_t i = 0; mean && i < u->count; i++) mean[i] = move_towards(mean[i], gradient[i], share);
+    for (size_t i = 0; i < u->count; i++) {
+        float variance = mean ? FL_MAX(square[i] - mean[i] * mean[i], 0) : square[i];
+        float change = rate * gradient[i] / sqrtf(variance + epsilon);
+        if (speed) change = speed[i] = flush(speed[i] * momentum + change);
+        values[i] -= change;
+    }
+}
+
+// What all rules share
+
+enum { GRADIENT, LEARNING_RATE, ITERATIONS };
+enum { RUN_LENGTH = 1024 }; // A rule's later loops find these items in the first cache.
+enum { MULTIPLICATIONS_PER_ITEM = 32, MOST_PARTS = 64 };
+
+static size_t no_outputs(const fl_arg *args, size_t input_count) { return 0; }
+
+static fl_status update_shape(fl_call *call) {
+    const fl_type *gradient = fl_call_type(call, GRADIENT);
+    const char *needed[FL_FIRST_SLOT + FL_MOST_SLOTS] = {"variable"};
+    ((const fl_update_rule *)call->op->data)->name_slots(call->args, needed + FL_FIRST_SLOT);
+    for (size_t i = 0; i < FL_LENGTH(needed); i++) {
+        const fl_arg *arg = &call->args[i];
+        if (!arg->variable != !needed[i])
+            return fl_error_set(FL_INVALID_ARGUMENT, "`%s` is %s", arg->name, needed[i] ? "required" : "not used");
+        if (arg->variable &&
+            (gradient->dtype != FL_FLOAT32 || !fl_type_fits(gradient, fl_variable_type(arg->variable))))
+            return fl_error_set(FL_INVALID_ARGUMENT,
+                                "a gradient and its variable must be float32 and have one shape, not %s and %s",
+                                fl_type_text(gradient).text, fl_type_text(fl_variable_type(arg->variable)).text);
+    }
+    const fl_type *rate = fl_call_type(call, LEARNING_RATE), *iterations = fl_call_type(call, ITERATIONS);
+    if (rate->dtype == FL_FLOAT32 && rate->rank == 0 && iterations->dtype == FL_INT64 && iterations->rank == 0)
+        return FL_OK;
+    return fl_error_set(FL_INVALID_ARGUMENT,
+                        "the learning rate must be a float32 scalar and the iterations an int64 scalar");
+}
+
+FL_VECTORIZED(decay, (float *values, size_t count, float amount, float rate), (values, count, amount, rate)) {
+    for (size_t i = 0; i < count; i++) values[i] -= values[i] * amount * rate;
+}
+
+typedef struct job {
+    const fl_update_rule *rule;
+    fl_update whole;
+    size_t runs, parts;
+} job;
+
+static void update_part(void *context, size_t part) {
+    const job *j = context;
+    float weight_decay = (float)j->whole.args[FL_WEIGHT_DECAY].real;
+    size_t end = fl_part_start(j->runs, j->parts, part + 1) * RUN_LENGTH;
+    for (size_t first = fl_part_start(j->runs, j->parts, part) * RUN_LENGTH; first < end; first += RUN_LENGTH) {
+        fl_update run = j->whole;
+        run.count = FL_MIN(run.count - first, RUN_LENGTH);
+        run.gradient += first;
+        run.values += first;
+        for (size_t i = 0; i < FL_MOST_SLOTS; i++)
+            if (run.slots[i]) run.slots[i] += first;
+        if (weight_decay != 0) decay(run.values, run.count, weight_decay, run.learning_rate);
+        j->rule->update(&run);
+    }
+}
+
+static fl_status update_run(fl_call *call) {
+    void *items[FL_FIRST_SLOT + FL_MOST_SLOTS] = {0};
+    for (size_t i = 0; i < FL_LENGTH(items); i++)
+        if (call->args[i].variable) FL_TRY(fl_variable_edit(call->args[i].variable, &items[i]));
+    size_t count = call->inputs[GRADIENT]->count;
+    job j = {call->op->data,
+             {call->args, *(const float *)call->inputs[LEARNING_RATE]->data,
+              *(const int64_t *)call->inputs[ITERATIONS]->data, count, call->inputs[GRADIENT]->data,
+              items[FL_UPDATED_VARIABLE]},
+             fl_ceil_div(count, RUN_LENGTH),
+             fl_count_parts(count * MULTIPLICATIONS_PER_ITEM, MOST_PARTS)};
+    for (size_t i = 0; i < FL_MOST_SLOTS; i++) j.whole.slots[i] = items[FL_FIRST_SLOT + i];
+    fl_parallel_for(j.parts, update_part, &j);
+    return FL_OK;
+}
+
+#define UPDATE_OP(name, default_rate, ...) \
+    { \
+#name "_update", .inputs = 3, .params = RULE_PARAMS(__VA_ARGS__), .flags = FL_OP_WRITES_VARIABLE, \
+                         .data = &(const fl_update_rule){default_rate, name_##name##_slots, name }, \
+                                                         .count_outputs = no_outputs, .shape = update_shape, \
+                                                         .run = update_run \
+    }
+
+const fl_op fl_ops_update_rules[] = {
+    UPDATE_OP(adam, 0.001, {"beta_1", FL_ARG_FLOAT, .number = 0.9}, {"beta_2", FL_ARG_FLOAT, .number = 0.999},
+              {"epsilon", FL_ARG_FLOAT, .number = 1e-7}, {"amsgrad", FL_ARG_INT}),
+    UPDATE_OP(sgd, 0.01, {"momentum", FL_ARG_FLOAT}, {"nesterov", FL_ARG_INT}),
+    UPDATE_OP(rmsprop, 0.001, {"rho", FL_ARG_FLOAT, .number = 0.9}, {"momentum", FL_ARG_FLOAT},
+              {"epsilon", FL_ARG_FLOAT, .number = 1e-7}, {"centered", FL_ARG_INT}),
+    {0},
+};
+
+const fl_op *fl_find_update_op(const char *optimizer) {
+    size_t length = strlen(optimizer);
+    for (const fl_op *op = fl_ops_update_rules; op->name; op++)
+        if (strncmp(op->name, optimizer, length) == 0 && strcmp(op->name + length, "_update") == 0) return op;
+    return NULL;
+}
