@@ -46,3 +46,13 @@ def silu(features: Any, beta: Any = 1.0) -> Tensor:
 def gelu(features: Any, approximate: bool = False, name: str | None = None) -> Tensor:
     """`features`, weighted by the normal distribution's share below it. `approximate` uses tanh for that."""
     return apply("gelu", convert_to_tensor(features), approximate=bool(approximate))
+
+
+def softmax(logits: Any, axis: int | None = None, name: str | None = None) -> Tensor:
+    """`exp(logits)`, scaled to sum to 1 along `axis`, by default the last."""
+    return apply("softmax", convert_to_tensor(logits), axis=axis)
+
+
+def log_softmax(logits: Any, axis: int | None = None, name: str | None = None) -> Tensor:
+    """`log(softmax(logits, axis))`, without underflow."""
+    return apply("log_softmax", convert_to_tensor(logits), axis=axis)

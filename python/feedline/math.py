@@ -1,5 +1,6 @@
 """Arithmetic, comparisons and reductions."""
 
+from ._activations import log_softmax, softmax
 from ._elementwise import (
     abs,
     add,
@@ -92,6 +93,7 @@ __all__ = [
     "less_equal",
     "log",
     "log1p",
+    "log_softmax",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -118,6 +120,7 @@ __all__ = [
     "rsqrt",
     "sigmoid",
     "sign",
+    "softmax",
     "softplus",
     "softsign",
     "sqrt",

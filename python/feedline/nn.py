@@ -1,6 +1,6 @@
 """Functions for neural networks."""
 
-from ._activations import elu, gelu, leaky_relu, relu, relu6, selu, silu
+from ._activations import elu, gelu, leaky_relu, log_softmax, relu, relu6, selu, silu, softmax
 from ._elementwise import sigmoid, softplus, softsign, tanh
 
 swish = silu
@@ -9,11 +9,13 @@ __all__ = [
     "elu",
     "gelu",
     "leaky_relu",
+    "log_softmax",
     "relu",
     "relu6",
     "selu",
     "sigmoid",
     "silu",
+    "softmax",
     "softplus",
     "softsign",
     "swish",

@@ -200,3 +200,11 @@ def test_gradient_of_a_product_with_zeros():
 
 def test_ties_share_the_gradient():
     assert gradients_of(tf.reduce_max, np.float32([1, 4, 4]))[0].tolist() == [0, 0.5, 0.5]
+
+
+@pytest.mark.parametrize("axis", [None, 0, -2])
+def test_softmax(axis):
+    x = np.random.default_rng(2).normal(size=(2, 3, 4))
+    expected = np.exp(x) / np.exp(x).sum(-1 if axis is None else axis, keepdims=True)
+    np.testing.assert_allclose(tf.nn.softmax(x + 1000, axis), expected)
+    np.testing.assert_allclose(tf.math.log_softmax(x + 1000, axis), np.log(expected))
