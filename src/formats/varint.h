@@ -1,7 +1,8 @@
 // Runs of protobuf varints: seven bits to a byte, lowest first, with the top bit set on all bytes but the last.
 //
 // Loads here end at a varint's last byte, so nothing after a run is read. In return the FL_VARINT_LOOKBACK bytes before
-// a run must be readable. In an Example they always are: they hold the tags and lengths that lead to it.
+// a run must be readable, and the last of them below 128. That is so in any Example, where they are the tags and
+// lengths that lead to the run.
 #pragma once
 
 #include <string.h>
