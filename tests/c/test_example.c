@@ -84,7 +84,7 @@ typedef struct sample {
 } sample;
 
 static fl_spec *dict_of(const char *const *names, const fl_type *types, size_t count) {
-    fl_spec *children[FEATURE_COUNT], *dict = NULL;
+    fl_spec *children[FEATURE_COUNT] = {0}, *dict = NULL;
     for (size_t i = 0; i < count; i++) assert_ok(fl_spec_tensor(&types[i], &children[i]));
     assert_ok(fl_spec_dict(names, children, count, &dict));
     for (size_t i = 0; i < count; i++) fl_spec_release(children[i]);

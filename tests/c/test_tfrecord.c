@@ -50,6 +50,7 @@ static void store(const char *bytes, size_t size) {
 }
 
 static void assert_record(fl_string record, const size_t *sizes, size_t number) {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a file has no more records than sizes.
     assert_int_equal(record.size, sizes[number]);
     assert_true(memcmp(record.data, noise + number, record.size) == 0);
 }
