@@ -14,15 +14,14 @@ static fl_value relu6(fl_builder *b, fl_value x) {
                     FL_APPLY(b, "relu", x));
 }
 
-static fl_value scale_negative(fl_builder *b, fl_value x, double factor) {
-    return FL_APPLY(b, "select", fl_with_number(b, "greater", x, 0), x, fl_with_number(b, "multiply", x, factor));
+static fl_value leaky_relu(fl_builder *b, fl_value x) {
+    return FL_APPLY(b, "select", fl_with_number(b, "greater", x, 0), x, fl_with_number(b, "multiply", x, 0.2));
 }
-
-static fl_value leaky_relu(fl_builder *b, fl_value x) { return scale_negative(b, x, 0.2); }
 
 // The constants are those of Klambauer et al., "Self-Normalizing Neural Networks" (2017).
 static fl_value selu(fl_builder *b, fl_value x) {
-    return fl_with_number(b, "multiply", scale_negative(b, FL_APPLY(b, "elu", x), 1.6732632423543772),
+    fl_value below = fl_with_number(b, "multiply", FL_APPLY(b, "elu", x), 1.6732632423543772);
+    return fl_with_number(b, "multiply", FL_APPLY(b, "select", fl_with_number(b, "less", x, 0), below, x),
                           1.0507009873554805);
 }
 

@@ -8,6 +8,13 @@ fl_value fl_clip(fl_builder *builder, fl_value x, double low, double high) {
     return fl_with_number(builder, "maximum", fl_with_number(builder, "minimum", x, high), low);
 }
 
+fl_value fl_divide_if_any(fl_builder *builder, fl_value x, fl_value divisor) {
+    fl_value is_zero = fl_with_number(builder, "equal", divisor, 0);
+    fl_value quotient =
+        FL_APPLY(builder, "divide", x, FL_APPLY(builder, "select", is_zero, fl_scalar_like(builder, x, 1), divisor));
+    return FL_APPLY(builder, "select", is_zero, fl_scalar_like(builder, x, 0), quotient);
+}
+
 fl_value fl_as_dtype(fl_builder *builder, fl_value x, fl_dtype dtype) {
     if (fl_builder_type(builder, x).dtype == dtype) return x;
     return FL_APPLY_WITH(builder, "cast", FL_ARGS(fl_arg_int("dtype", dtype)), x);

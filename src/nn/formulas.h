@@ -6,6 +6,8 @@
 /// `op(x, number)`, with the number in the dtype of `x`.
 fl_value fl_with_number(fl_builder *builder, const char *op, fl_value x, double number);
 fl_value fl_clip(fl_builder *builder, fl_value x, double low, double high);
+/// `x / divisor`, or 0 where the divisor is 0.
+fl_value fl_divide_if_any(fl_builder *builder, fl_value x, fl_value divisor);
 /// `x` as `dtype`, with no op if it is that already.
 fl_value fl_as_dtype(fl_builder *builder, fl_value x, fl_dtype dtype);
 /// A reduction, such as "reduce_sum", of one axis.

@@ -116,13 +116,6 @@ static fl_value weigh(fl_builder *b, fl_value values, fl_value weights) {
     return FL_APPLY(b, "multiply", values, weights);
 }
 
-// Divides by `divisor`, or gives 0 where that is 0.
-static fl_value divide_if_any(fl_builder *b, fl_value x, fl_value divisor) {
-    fl_value is_zero = fl_with_number(b, "equal", divisor, 0);
-    fl_value quotient = FL_APPLY(b, "divide", x, FL_APPLY(b, "select", is_zero, fl_scalar_like(b, x, 1), divisor));
-    return FL_APPLY(b, "select", is_zero, fl_scalar_like(b, x, 0), quotient);
-}
-
 static fl_status reduce_expand(fl_expansion *e) {
     fl_builder *b = e->builder;
     const char *reduction = e->args[REDUCTION].string;
@@ -141,11 +134,11 @@ static fl_status reduce_expand(fl_expansion *e) {
     if (masks) {
         fl_value mask = as_floats(e, e->input_count - 1);
         // A mean is of what the mask keeps, so that counts for more.
-        weights = weigh(b, weights, is_mean ? divide_if_any(b, mask, FL_APPLY(b, "reduce_mean", mask)) : mask);
+        weights = weigh(b, weights, is_mean ? fl_divide_if_any(b, mask, FL_APPLY(b, "reduce_mean", mask)) : mask);
     }
     fl_value values = weigh(b, as_floats(e, 0), weights);
-    if (is_weighted_mean && weights != FL_NO_VALUE)
-        values = divide_if_any(b, FL_APPLY(b, "reduce_sum", values), FL_APPLY(b, "reduce_sum", weights));
+    if (is_weighted_mean && weights != FL_NO_VALUE && fl_builder_type(b, values).rank != 0)
+        values = fl_divide_if_any(b, FL_APPLY(b, "reduce_sum", values), FL_APPLY(b, "reduce_sum", weights));
     else if (is_mean || is_weighted_mean || is_sum)
         values = FL_APPLY(b, is_sum ? "reduce_sum" : "reduce_mean", values);
     e->outputs[0] = values;
