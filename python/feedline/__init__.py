@@ -1,7 +1,8 @@
 """feedline feeds and drives model training, under the names of TensorFlow's `tf.data` and Keras's `fit`."""
 
-from . import _core, errors, io, math, nest, nn, sparse, train
+from . import _core, errors, io, math, nest, nn, random, sparse, train
 from ._conversion import constant, convert_to_tensor, is_tensor
+from ._creation import fill, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like
 from ._dtypes import (
     DType,
     as_dtype,
@@ -51,6 +52,8 @@ from ._elementwise import (
     subtract,
     tanh,
 )
+from ._indexing import argsort, boolean_mask, gather, slice, sort, where
+from ._joining import concat, pad, repeat, split, stack, tile, unstack
 from ._linalg import matmul
 from ._reductions import (
     argmax,
@@ -66,6 +69,19 @@ from ._reductions import (
     reduce_sum,
 )
 from ._shapes import TensorShape, TensorSpec
+from ._shaping import (
+    broadcast_to,
+    ensure_shape,
+    expand_dims,
+    identity,
+    rank,
+    reshape,
+    reverse,
+    shape,
+    size,
+    squeeze,
+    transpose,
+)
 from ._sparse import SparseTensor
 from ._tensor import Tensor
 from .math import truediv

@@ -1,0 +1,107 @@
+"""Taking items out of a tensor: by position, by mask or in sorted order."""
+
+from __future__ import annotations
+
+import builtins
+import operator
+from typing import Any
+
+import numpy as np
+
+from . import _dtypes
+from ._conversion import convert_alike, convert_to_tensor, is_tensor
+from ._elementwise import cast
+from ._shaping import convert_integers
+from ._tensor import Tensor
+from ._tracing import apply
+from .errors import InvalidTypeError
+
+
+def _is_mask(key: Any) -> bool:
+    return (is_tensor(key) or isinstance(key, np.ndarray)) and key.dtype == bool
+
+
+def _write_index(index: Any, traced: list[Tensor]) -> str:
+    if is_tensor(index):
+        tensor = convert_to_tensor(index)
+        if tensor.dtype.is_integer and not tensor.shape.rank:
+            traced.append(tensor)
+            return "?"
+    elif not isinstance(index, bool) and np.ndim(index) == 0 and hasattr(index, "__index__"):
+        return str(operator.index(index))
+    raise InvalidTypeError(
+        f"an index must be an integer, a slice, None or ..., not {index!r:.80}; use tf.gather to pick several items"
+    )
+
+
+def _write_part(part: Any, traced: list[Tensor]) -> str:
+    """One part of the key of the `subscript` op. The tensors that it refers to are appended to `traced`."""
+    if part is None or part is ...:
+        return "None" if part is None else "..."
+    if not isinstance(part, builtins.slice):
+        return _write_index(part, traced)
+    bounds = (part.start, part.stop) if part.step is None else (part.start, part.stop, part.step)
+    return ":".join("" if bound is None else _write_index(bound, traced) for bound in bounds)
+
+
+def getitem(tensor: Any, key: Any) -> Tensor:
+    """`tensor[key]`."""
+    if _is_mask(key):
+        return boolean_mask(tensor, key)
+    traced: list[Tensor] = []
+    text = ", ".join(_write_part(part, traced) for part in (key if isinstance(key, tuple) else (key,)))
+    return apply("subscript", convert_to_tensor(tensor), *traced, key=text)
+
+
+def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
+    """The box of `size` that starts at `begin`. A size of -1 reaches to the end of its axis."""
+    return apply("slice", convert_to_tensor(input_), convert_integers(begin), convert_integers(size))
+
+
+def gather(
+    params: Any,
+    indices: Any,
+    validate_indices: bool | None = None,
+    axis: Any = None,
+    batch_dims: int = 0,
+    name: str | None = None,
+) -> Tensor:
+    """The slices of `params` at `indices` along `axis`. Indices are always checked, and cannot be negative.
+
+    The first `batch_dims` axes of the two are matched, and `axis` is by default the one after them.
+    """
+    axis = None if axis is None else operator.index(axis)
+    return apply("gather", convert_to_tensor(params), convert_integers(indices), axis=axis, batch_dims=batch_dims)
+
+
+def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str | None = None) -> Tensor:
+    """The slices of `tensor` where `mask` is true. The axes that the mask covers, from `axis` on, become one."""
+    axis = 0 if axis is None else operator.index(axis)
+    return apply("boolean_mask", convert_to_tensor(tensor), cast(mask, _dtypes.bool_), axis=axis)
+
+
+def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+    """`x` where `condition` is true and `y` elsewhere. Without them, the coordinates of each item that is not zero."""
+    if x is None and y is None:
+        return apply("argwhere", cast(condition, _dtypes.bool_))
+    if x is None or y is None:
+        raise ValueError("where takes both x and y, or neither")
+    return apply("select", convert_to_tensor(condition, _dtypes.bool_), *convert_alike(x, y))
+
+
+def _order(op: str, values: Any, axis: Any, direction: str) -> Tensor:
+    if direction not in ("ASCENDING", "DESCENDING"):
+        raise ValueError(f"the direction must be 'ASCENDING' or 'DESCENDING', not {direction!r}")
+    return apply(op, convert_to_tensor(values), axis=operator.index(axis), descending=direction == "DESCENDING")
+
+
+def sort(values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
+    """Sorts along `axis`. NaN counts as the greatest number."""
+    return _order("sort", values, axis, direction)
+
+
+def argsort(
+    values: Any, axis: Any = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
+) -> Tensor:
+    """The int32 indices that sort `values` along `axis`. Equal items keep their order, whatever `stable` says."""
+    return _order("argsort", values, axis, direction)
