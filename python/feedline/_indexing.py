@@ -45,11 +45,11 @@ def _write_part(part: Any, traced: list[Tensor]) -> str:
 
 
 def getitem(tensor: Any, key: Any) -> Tensor:
-    """`tensor[key]`."""
+    """`tensor[key]`. As in TensorFlow, a list is read as a tuple: `x[[0, 1]]` is `x[0, 1]`."""
     if _is_mask(key):
         return boolean_mask(tensor, key)
     traced: list[Tensor] = []
-    text = ", ".join(_write_part(part, traced) for part in (key if isinstance(key, tuple) else (key,)))
+    text = ", ".join(_write_part(part, traced) for part in (key if isinstance(key, list | tuple) else (key,)))
     return apply("subscript", convert_to_tensor(tensor), *traced, key=text)
 
 
@@ -68,7 +68,7 @@ def gather(
 ) -> Tensor:
     """The slices of `params` at `indices` along `axis`. Indices are always checked, and cannot be negative.
 
-    The first `batch_dims` axes of the two are matched, and `axis` is by default the one after them.
+    The first `batch_dims` axes of the two are matched, and `axis` is `batch_dims` by default.
     """
     axis = None if axis is None else operator.index(axis)
     return apply("gather", convert_to_tensor(params), convert_integers(indices), axis=axis, batch_dims=batch_dims)

@@ -5,14 +5,12 @@
 #include "ops/moving.h"
 #include "tensor/convert.h"
 
-// fill takes a shape and a value.
+// fill takes a shape and a value of one item.
 static fl_status fill_expand(fl_expansion *expansion) {
     fl_builder *b = expansion->builder;
     fl_value value = expansion->inputs[1];
-    fl_type type = fl_builder_type(b, value);
-    if (type.rank > 0)
-        return fl_error_set(FL_INVALID_ARGUMENT, "the value must be a scalar, but has the shape %s; use broadcast_to",
-                            fl_shape_text(&type).text);
+    if (fl_builder_type(b, value).rank != 0)
+        value = FL_APPLY(b, "reshape", value, fl_builder_ints(b, &(int64_t){0}, 0));
     expansion->outputs[0] = FL_APPLY(b, "broadcast_to", value, expansion->inputs[0]);
     return FL_OK;
 }
@@ -102,7 +100,7 @@ static fl_status one_hot_run(fl_call *call) {
     const fl_tensor *indices = call->inputs[INDICES], *out = call->outputs[0];
     int axis = 0;
     FL_TRY(fl_resolve_axis(call->args[0].integer, out->type.rank, &axis));
-    size_t depth = (size_t)out->type.dims[axis], inner = fl_span(&out->type, axis + 1, out->type.rank);
+    size_t depth = (size_t)out->type.dims[axis], inner = fl_lines_along(&out->type, axis, axis + 1).inner;
     size_t item = fl_dtype_size(out->type.dtype);
     fl_fill(out->data, call->inputs[OFF]->data, item, out->count);
     for (size_t first = 0; first < indices->count; first += inner) {
@@ -118,9 +116,10 @@ static fl_status one_hot_run(fl_call *call) {
 // sequence_mask takes lengths and the size of the new axis, which is the greatest length if left out.
 static fl_status sequence_mask_expand(fl_expansion *expansion) {
     fl_builder *b = expansion->builder;
-    const fl_arg *as_int64 = FL_ARGS(fl_arg_int("dtype", FL_INT64));
-    fl_value lengths = FL_APPLY_WITH(b, "cast", as_int64, expansion->inputs[0]), zero = fl_scalar_like(b, lengths, 0);
-    fl_value size = expansion->input_count > 1 ? FL_APPLY_WITH(b, "cast", as_int64, expansion->inputs[1])
+    fl_dtype last = fl_builder_type(b, expansion->inputs[expansion->input_count - 1]).dtype;
+    const fl_arg *widened = FL_ARGS(fl_arg_int("dtype", fl_is_float(last) ? FL_FLOAT64 : FL_INT64));
+    fl_value lengths = FL_APPLY_WITH(b, "cast", widened, expansion->inputs[0]), zero = fl_scalar_like(b, lengths, 0);
+    fl_value size = expansion->input_count > 1 ? FL_APPLY_WITH(b, "cast", widened, expansion->inputs[1])
                                                : FL_APPLY(b, "maximum", FL_APPLY(b, "reduce_max", lengths), zero);
     fl_value positions = FL_APPLY(b, "range", zero, size, fl_scalar_like(b, lengths, 1));
     fl_value column = FL_APPLY_WITH(b, "expand_dims", FL_ARGS(fl_arg_int("axis", -1)), lengths);

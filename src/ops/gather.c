@@ -13,7 +13,7 @@ static fl_status resolve_axes(const fl_call *call, int *batch_dims, int *axis) {
         return fl_error_set(FL_INVALID_ARGUMENT, "`batch_dims` is %" PRId64 ", but the indices have %" PRId64 " axes",
                             batch, most);
     *batch_dims = (int)(batch < 0 ? batch + most : batch);
-    int64_t given = call->args[AXIS].kind == FL_ARG_ABSENT ? *batch_dims : call->args[AXIS].integer;
+    int64_t given = call->args[AXIS].kind == FL_ARG_ABSENT ? batch : call->args[AXIS].integer;
     FL_TRY(fl_resolve_axis(given, fl_call_type(call, PARAMS)->rank, axis));
     if (*axis >= *batch_dims) return FL_OK;
     return fl_error_set(FL_INVALID_ARGUMENT, "axis %d is one of the %d batch axes", *axis, *batch_dims);
@@ -47,7 +47,7 @@ static fl_status check_indices(const fl_tensor *indices, int axis, size_t limit)
         fl_status status = fl_error_set(FL_INVALID_ARGUMENT, "index %" PRId64 " is out of range [0, %zu) for axis %d",
                                         values[i], limit, axis);
         if (indices->type.rank == 0) return status;
-        return fl_error_set_row(status, (int64_t)(i / fl_span(&indices->type, 1, indices->type.rank)));
+        return fl_error_set_row(status, (int64_t)(i / fl_lines_along(&indices->type, 0, 1).inner));
     }
     return FL_OK;
 }
@@ -59,12 +59,13 @@ static fl_status for_each_table(const fl_call *call, const fl_tensor *params, co
     int batch_dims = 0, axis = 0;
     FL_TRY(resolve_axes(call, &batch_dims, &axis));
     FL_TRY(fl_tensor_convert(call->inputs[INDICES], FL_INT64, &indices));
-    size_t rows = (size_t)type->dims[axis], picks = fl_span(&indices->type, batch_dims, indices->type.rank);
-    size_t tables = picked->count ? fl_span(type, 0, axis) : 0, per_batch = fl_span(type, batch_dims, axis);
-    size_t row_bytes = fl_span(type, axis + 1, type->rank) * fl_dtype_size(type->dtype);
-    fl_status status = check_indices(indices, axis, rows);
+    fl_lines lines = fl_lines_along(type, axis, axis + 1);
+    size_t tables = picked->count ? lines.outer : 0, row_bytes = lines.inner * fl_dtype_size(type->dtype);
+    size_t per_batch = fl_lines_along(type, batch_dims, axis).length;
+    size_t picks = fl_lines_along(&indices->type, 0, batch_dims).inner;
+    fl_status status = check_indices(indices, axis, lines.length);
     for (size_t i = 0; i < tables && status == FL_OK; i++)
-        kernel((char *)params->data + i * rows * row_bytes, (char *)picked->data + i * picks * row_bytes,
+        kernel((char *)params->data + i * lines.length * row_bytes, (char *)picked->data + i * picks * row_bytes,
                (const int64_t *)indices->data + i / per_batch * picks, picks, row_bytes);
     fl_release(indices);
     return status;
@@ -170,8 +171,8 @@ static fl_status mask_run(fl_call *call) {
     const fl_tensor *x = call->inputs[0], *mask = call->inputs[1], *out = call->outputs[0];
     int axis = 0;
     FL_TRY(fl_resolve_axis(call->args[0].integer, x->type.rank, &axis));
-    size_t tables = out->count ? fl_span(&x->type, 0, axis) : 0;
-    size_t row_bytes = fl_span(&out->type, axis + 1, out->type.rank) * fl_dtype_size(x->type.dtype);
+    fl_lines lines = fl_lines_along(&out->type, axis, axis + 1);
+    size_t tables = out->count ? lines.outer : 0, row_bytes = lines.inner * fl_dtype_size(x->type.dtype);
     const char *from = x->data;
     char *to = out->data;
     for (size_t table = 0; table < tables; table++) {
@@ -204,7 +205,7 @@ static fl_status argwhere_run(fl_call *call) {
     return FL_OK;
 }
 
-// The axis is by default the first after the batch axes.
+// The axis is `batch_dims` by default.
 static const fl_param gather_params[] = {
     [AXIS] = {"axis", FL_ARG_INT, FL_OPTIONAL}, [BATCH_DIMS] = {"batch_dims", FL_ARG_INT}, {0}};
 

@@ -78,12 +78,12 @@ static fl_status repeat_run(fl_call *call) {
     const fl_type *type = fl_call_type(call, 0);
     int axis = 0;
     FL_TRY(fl_resolve_axis(call->args[0].integer, type->rank, &axis));
-    size_t tables = call->outputs[0]->count ? fl_span(type, 0, axis) : 0;
-    size_t row_bytes = fl_span(type, axis + 1, type->rank) * fl_dtype_size(type->dtype);
+    fl_lines lines = fl_lines_along(type, axis, axis + 1);
+    size_t tables = call->outputs[0]->count ? lines.outer : 0, row_bytes = lines.inner * fl_dtype_size(type->dtype);
     const char *from = call->inputs[0]->data;
     char *to = call->outputs[0]->data;
     for (size_t table = 0; table < tables; table++) {
-        for (size_t i = 0; i < (size_t)type->dims[axis]; i++, from += row_bytes) {
+        for (size_t i = 0; i < lines.length; i++, from += row_bytes) {
             size_t count = (size_t)repeats_at(call->inputs[1], i);
             fl_fill(to, from, row_bytes, count);
             to += count * row_bytes;

@@ -54,7 +54,7 @@ static fl_status join_run(fl_call *call) {
     if (out->count == 0) return FL_OK;
     int axis = 0;
     FL_TRY(fl_resolve_axis(call->args[AXIS].integer, out->type.rank, &axis));
-    int64_t rows = (int64_t)fl_span(&out->type, 0, axis), column = 0;
+    int64_t rows = (int64_t)fl_lines_along(&out->type, axis, axis).outer, column = 0;
     const fl_strides out_strides = {{(int64_t)out->count / rows, 1}};
     for (size_t i = 0; i < call->input_count; i++) {
         int64_t width = (int64_t)call->inputs[i]->count / rows;

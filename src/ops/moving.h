@@ -2,14 +2,8 @@
 #pragma once
 
 #include "ops/op.h"
+#include "ops/reduce.h"
 #include "tensor/copy.h"
-
-/// The items in axes `first` to `end - 1` of a shape that is fully known.
-static inline size_t fl_span(const fl_type *type, int first, int end) {
-    size_t count = 1;
-    for (int axis = first; axis < end; axis++) count *= (size_t)type->dims[axis];
-    return count;
-}
 
 static inline char *fl_item_at(const fl_tensor *tensor, int64_t index) {
     return (char *)tensor->data + index * (int64_t)fl_dtype_size(tensor->type.dtype);

@@ -1,7 +1,6 @@
 // Random numbers. Words become numbers as they do in TensorFlow, and each item has a fixed place in the stream, so any
 // part of a tensor can be drawn on any thread.
 #include <math.h>
-#include <string.h>
 
 #include "base/pool.h"
 #include "ops/moving.h"

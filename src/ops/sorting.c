@@ -54,7 +54,7 @@ static fl_status write_in_order(const fl_call *call, const fl_tensor *values) {
     if (out->count == 0) return FL_OK;
     int axis = 0;
     FL_TRY(fl_resolve_axis(call->args[AXIS].integer, out->type.rank, &axis));
-    size_t length = (size_t)out->type.dims[axis], stride = fl_span(&out->type, axis + 1, out->type.rank);
+    size_t length = (size_t)out->type.dims[axis], stride = fl_lines_along(&out->type, axis, axis + 1).inner;
     size_t item = fl_dtype_size(out->type.dtype);
     uint64_t flip = call->args[DESCENDING].integer ? UINT64_MAX : 0;
     entry *entries = NULL;

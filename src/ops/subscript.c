@@ -165,28 +165,28 @@ static fl_status place_window(const fl_call *call, size_t bound_count, fl_window
     return FL_OK;
 }
 
-static fl_status subscript_shape(fl_call *call) {
+static fl_status slice_shape(fl_call *call) {
     fl_window window;
     FL_TRY(place_window(call, call->input_count - 1, &window));
     call->types[0] = window.type;
     return FL_OK;
 }
 
-static fl_status subscript_run(fl_call *call) {
+static fl_status slice_run(fl_call *call) {
     fl_window window;
     FL_TRY(place_window(call, call->input_count - 1, &window));
     return fl_window_read(call->inputs[0], &window, &call->outputs[0]);
 }
 
-static void subscript_gradient(fl_backward *backward) {
+static void slice_gradient(fl_backward *backward) {
     fl_value inputs[1 + 3 * FL_LENGTH((parsed_key){0}.parts) + 1];
     memcpy(inputs, backward->inputs, backward->input_count * sizeof *inputs);
     inputs[backward->input_count] = backward->slopes[0];
-    backward->input_slopes[0] =
-        fl_builder_apply(backward->builder, "subscript_gradient", inputs, backward->input_count + 1, backward->args);
+    backward->input_slopes[0] = fl_builder_apply(backward->builder, "strided_slice_gradient", inputs,
+                                                 backward->input_count + 1, backward->args);
 }
 
-// subscript_gradient takes the inputs of subscript and then a slope, which it puts in its place among zeros.
+// strided_slice_gradient takes the same inputs and then a slope, which it puts in its place among zeros.
 
 static fl_status place_slope(const fl_call *call, fl_window *window) {
     const fl_type *slope = fl_call_type(call, call->input_count - 1);
@@ -209,13 +209,31 @@ static fl_status embed_run(fl_call *call) {
     return FL_OK;
 }
 
+// subscript is strided_slice, except that shape(x)[i], which pipelines ask of every element, reads that one size.
+static fl_status subscript_expand(fl_expansion *expansion) {
+    fl_builder *b = expansion->builder;
+    fl_value measured = fl_builder_made_by(b, expansion->inputs[0], "shape", 0);
+    const char *key = expansion->args[0].string;
+    char *end = NULL;
+    int64_t axis = strtoll(key, &end, 10), rank = fl_builder_type(b, measured).rank; // Unknown for no value.
+    if (expansion->input_count == 1 && end != key && !*end && axis >= -rank && axis < rank) {
+        fl_arg dtype = fl_arg_int("dtype", fl_builder_type(b, expansion->inputs[0]).dtype);
+        expansion->outputs[0] = FL_APPLY_WITH(b, "size", FL_ARGS(dtype, fl_arg_int("axis", axis)), measured);
+    } else {
+        expansion->outputs[0] =
+            fl_builder_apply(b, "strided_slice", expansion->inputs, expansion->input_count, expansion->args);
+    }
+    return FL_OK;
+}
+
 static const fl_param params[] = {{"key", FL_ARG_STRING, FL_REQUIRED}, {0}};
 
 const fl_op fl_ops_subscript[] = {
-    {"subscript", .inputs = 1, .optional_inputs = FL_ANY_NUMBER, .params = params,
-     .flags = FL_OP_SELF_CONTAINED | FL_OP_MOVES_FIRST, .shape = subscript_shape, .run = subscript_run,
-     .gradient = subscript_gradient, .prepare = parse_key, .forget = free},
-    {"subscript_gradient", .inputs = 2, .optional_inputs = FL_ANY_NUMBER, .params = params, .shape = embed_shape,
+    {"subscript", .inputs = 1, .optional_inputs = FL_ANY_NUMBER, .params = params, .expand = subscript_expand},
+    {"strided_slice", .inputs = 1, .optional_inputs = FL_ANY_NUMBER, .params = params,
+     .flags = FL_OP_SELF_CONTAINED | FL_OP_MOVES_FIRST, .shape = slice_shape, .run = slice_run,
+     .gradient = slice_gradient, .prepare = parse_key, .forget = free},
+    {"strided_slice_gradient", .inputs = 2, .optional_inputs = FL_ANY_NUMBER, .params = params, .shape = embed_shape,
      .run = embed_run, .prepare = parse_key, .forget = free},
     {0},
 };
