@@ -14,6 +14,7 @@
 
 /// The numbers are stored in iterator states and never change.
 typedef enum fl_status {
+    FL_DEFERRED = -1, ///< Used within the library, and never returned by it.
     FL_OK = 0,
     FL_END = 1,         ///< An iterator has no more elements. Not an error: it leaves no message.
     FL_INTERRUPTED = 2, ///< The interrupt hook asked to stop. Nothing is lost, and the call can be made again.

@@ -80,6 +80,10 @@ int type_from_python(PyObject *pair, void *out); ///< A converter for "O&".
 fl_arg *args_from_dict(PyObject *dict);
 void free_args(fl_arg *args);
 
+// foreign.c
+
+bool is_in_foreign_call(void); ///< Whether the library has called the Python code that is running.
+
 // functions.c
 
 int builder_from_python(PyObject *object, void *out); ///< A converter for "O&".

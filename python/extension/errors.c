@@ -20,7 +20,7 @@ static PyObject *take_raised(void) {
 
 PyObject *raise_status(fl_status status) {
     PyObject *cause = fl_error_detach(decref_later);
-    if (PyErr_Occurred()) { // From a signal's handler, which the interrupt hook ran.
+    if (PyErr_Occurred()) { // The failure was Python's own.
         decref_later(cause);
         return NULL;
     }

@@ -5,12 +5,18 @@
 static void release(void *foreign) { fl_foreign_release(foreign); }
 const handle_kind foreign_kind = {"foreign function", release, FL_ARG_FOREIGN};
 
+static _Thread_local int call_depth;
+
+bool is_in_foreign_call(void) { return call_depth > 0; }
+
 // Calls a method of the adapter, with one argument that it takes over.
 static PyObject *call_adapter(void *weak_adapter, const char *method, PyObject *argument) {
+    call_depth++;
     PyObject *adapter = argument ? PyObject_CallNoArgs(weak_adapter) : NULL;
     PyObject *result = adapter ? PyObject_CallMethod(adapter, method, "(O)", argument) : NULL;
     Py_XDECREF(adapter);
     Py_XDECREF(argument);
+    call_depth--;
     return result;
 }
 

@@ -26,10 +26,10 @@ void run_queued_decrefs(void) {
     }
 }
 
-// Runs the handlers of pending signals. An exception of theirs stays raised until the call has unwound.
+// Runs the handlers of pending signals.
 static bool signal_handler_raised(void) {
     PyGILState_STATE gil = PyGILState_Ensure();
-    bool raised = PyErr_Occurred() || PyErr_CheckSignals() != 0;
+    bool raised = PyErr_CheckSignals() != 0 && unwind_with_exception() == FL_INTERRUPTED;
     PyGILState_Release(gil);
     return raised;
 }

@@ -1,6 +1,6 @@
 """feedline feeds and drives model training, under the names of TensorFlow's `tf.data` and Keras's `fit`."""
 
-from . import _core, errors, io, math, nest, nn, random, sparse, train
+from . import _core, data, errors, io, math, nest, nn, random, sparse, train
 from ._conversion import constant, convert_to_tensor, is_tensor
 from ._creation import fill, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like
 from ._dtypes import (
@@ -55,6 +55,7 @@ from ._elementwise import (
 from ._indexing import argsort, boolean_mask, gather, slice, sort, where
 from ._joining import concat, pad, repeat, split, stack, tile, unstack
 from ._linalg import matmul
+from ._python_calls import numpy_function
 from ._reductions import (
     argmax,
     argmin,
@@ -82,7 +83,7 @@ from ._shaping import (
     squeeze,
     transpose,
 )
-from ._sparse import SparseTensor
+from ._sparse import SparseTensor, SparseTensorSpec
 from ._tensor import Tensor
 from .math import truediv
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
 from . import _dtypes
 from ._conversion import convert_to_tensor
-from ._shapes import TensorShape
+from ._shapes import TensorShape, TensorSpec
 from ._tensor import Tensor, TracedTensor
 from ._tracing import apply
 
@@ -62,6 +62,36 @@ class SparseTensor:
 
     def __repr__(self) -> str:
         return f"SparseTensor(indices={self._indices}, values={self._values}, dense_shape={self._dense_shape})"
+
+
+class SparseTensorSpec:
+    """The dtype and static shape of a sparse tensor."""
+
+    def __init__(self, shape: Any = None, dtype: _dtypes.DTypeLike = _dtypes.float32) -> None:
+        self.shape: Final = TensorShape(shape)
+        self.dtype: Final = _dtypes.as_dtype(dtype)
+
+    def _component_specs(self) -> list[TensorSpec]:
+        rank = self.shape.rank
+        return [
+            TensorSpec([None, rank], _dtypes.int64),
+            TensorSpec([None], self.dtype),
+            TensorSpec([rank], _dtypes.int64),
+        ]
+
+    def _from_components(self, *components: Tensor) -> SparseTensor:
+        sparse = SparseTensor(*components)
+        sparse._shape = sparse._shape.merge_with(self.shape)
+        return sparse
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SparseTensorSpec) and (self.shape, self.dtype) == (other.shape, other.dtype)
+
+    def __hash__(self) -> int:
+        return hash((self.shape, self.dtype))
+
+    def __repr__(self) -> str:
+        return f"SparseTensorSpec({self.shape!r}, {self.dtype!r})"
 
 
 def to_dense(

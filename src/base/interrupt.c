@@ -33,8 +33,9 @@ static bool hook_is_due(void) {
 
 fl_status fl_interrupt_poll(void) {
     if (watch.stop && atomic_load(watch.stop)) return fl_error_set(FL_INTERRUPTED, "stopped");
-    if (watch.hook && hook_is_due() && watch.hook()) return fl_error_set(FL_INTERRUPTED, "interrupted");
-    return FL_OK;
+    if (!watch.hook || !hook_is_due()) return FL_OK;
+    fl_error_set(FL_INTERRUPTED, "interrupted"); // First, so that the hook can attach its reason.
+    return watch.hook() ? FL_INTERRUPTED : FL_OK;
 }
 
 fl_status fl_interruptible_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {

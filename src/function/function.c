@@ -16,6 +16,7 @@ static void destroy(void *self) {
     free(function->instructions);
     free(function->outputs);
     free(function->types);
+    free(function->is_read);
     free(function);
 }
 
@@ -56,6 +57,7 @@ static fl_status copy_program(fl_function *function, const fl_builder *builder, 
         fl_retain(to->bound);
         FL_TRY(FL_NEW(to->inputs, to->input_count));
         for (size_t j = 0; j < to->input_count; j++) to->inputs[j] = adopt(function, builder, renamed, from->inputs[j]);
+        for (size_t j = 0; j < to->input_count; j++) function->is_read[to->inputs[j]] = true;
         to->first_output = (fl_value)function->value_count;
         for (fl_value j = 0; j < to->output_count; j++) adopt(function, builder, renamed, from->first_output + j);
         if (to->bound->op->flags & FL_OP_RANDOM) to->draw_number = draws++;
@@ -111,6 +113,7 @@ static bool find_rowwise(const fl_function *function) {
 static fl_status assemble(fl_function *function, const fl_builder *builder, const fl_value *outputs, bool *marks,
                           fl_value *renamed) {
     FL_TRY(FL_NEW(function->types, builder->value_count));
+    FL_TRY(FL_NEW(function->is_read, builder->value_count));
     FL_TRY(FL_NEW(function->constants, builder->value_count));
     FL_TRY(FL_NEW(function->instructions, builder->instruction_count));
     FL_TRY(FL_NEW(function->outputs, function->output_count));
@@ -145,12 +148,7 @@ fl_status fl_builder_finish(fl_builder *builder, const fl_value *outputs, size_t
     return status;
 }
 
-bool fl_function_reads_input(const fl_function *function, size_t input) {
-    for (size_t i = 0; i < function->instruction_count; i++)
-        for (size_t j = 0; j < function->instructions[i].input_count; j++)
-            if (function->instructions[i].inputs[j] == input + 1) return true;
-    return false;
-}
+bool fl_function_reads_input(const fl_function *function, size_t input) { return function->is_read[input + 1]; }
 
 int64_t fl_function_forwarded_input(const fl_function *function, size_t output) {
     return function->outputs[output] <= function->input_count ? (int64_t)function->outputs[output] - 1 : -1;

@@ -48,6 +48,7 @@ struct fl_function {
     fl_object object;
     size_t value_count; ///< Numbered from 1, inputs first.
     fl_type *types;
+    bool *is_read;         ///< For each value: whether an instruction reads it.
     fl_tensor **constants; ///< For each value. NULL where it is no constant.
     size_t input_count, output_count, instruction_count;
     fl_value *outputs;

@@ -1,0 +1,39 @@
+// Building datasets.
+#include "binding.h"
+
+static void release(void *dataset) { fl_dataset_release(dataset); }
+const handle_kind dataset_kind = {"dataset", release, FL_ARG_DATASET};
+
+// dataset_create(stage, args)
+static PyObject *dataset_create(PyObject *module, PyObject *args) {
+    const char *stage = NULL;
+    PyObject *dict = NULL;
+    fl_arg *named = PyArg_ParseTuple(args, "sO", &stage, &dict) ? args_from_dict(dict) : NULL;
+    if (!named) return NULL;
+    fl_dataset *dataset = NULL;
+    fl_status status = fl_dataset_create(stage, named, &dataset);
+    free_args(named);
+    return handle_or_raise(status, &dataset_kind, dataset);
+}
+
+// dataset_describe(dataset) gives the cardinality, and the type of each component.
+static PyObject *dataset_describe(PyObject *module, PyObject *handle) {
+    const fl_dataset *dataset = handle_pointer(handle, &dataset_kind);
+    if (!dataset) return NULL;
+    const fl_spec *spec = fl_dataset_spec(dataset);
+    PyObject *types = PyList_New((Py_ssize_t)fl_spec_width(spec));
+    for (size_t i = 0; types && i < fl_spec_width(spec); i++) {
+        PyObject *type = type_to_python(&fl_spec_types(spec)[i]);
+        if (!type || PyList_SetItem(types, (Py_ssize_t)i, type) != 0) Py_CLEAR(types);
+    }
+    return Py_BuildValue("LN", (long long)fl_dataset_cardinality(dataset), types);
+}
+
+int add_datasets(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"dataset_create", dataset_create, METH_VARARGS, NULL},
+        {"dataset_describe", dataset_describe, METH_O, NULL},
+        {0},
+    };
+    return PyModule_AddFunctions(module, methods);
+}

@@ -1,0 +1,204 @@
+// Iterators. An element that is at hand is returned without dropping the GIL or running any Python code.
+#include "binding.h"
+
+#include <time.h>
+#include <unistd.h>
+
+typedef struct iterator_object iterator_object;
+struct iterator_object {
+    PyObject base;
+    fl_iterator *iterator; // NULL before __init__ and after the interpreter has begun to exit.
+    PyObject *pattern;     // See pack().
+    PyObject *(*wrap)(fl_tensor *);
+    size_t width;
+    unsigned long user;               // The thread that is inside a call, or 0.
+    pid_t process;                    // After a fork that thread is gone, and the call should go on to be refused.
+    iterator_object *previous, *next; // Among the live ones.
+};
+
+static iterator_object *live;
+
+// Threads that share an iterator take turns. That is rare, so they simply look again after a moment.
+static bool begin_turn(iterator_object *self) {
+    unsigned long thread = PyThread_get_thread_ident();
+    while (self->user && self->user != thread && self->process == getpid()) {
+        if (PyErr_CheckSignals() != 0) return false;
+        WITHOUT_GIL(nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL));
+    }
+    if (!self->iterator || self->user == thread) {
+        PyErr_SetString(PyExc_RuntimeError, self->iterator ? "an iterator cannot be used from within its own pipeline"
+                                                           : "this iterator is closed");
+        return false;
+    }
+    self->user = thread;
+    return true;
+}
+
+// A pattern is a component's number, None, a tuple or dict of patterns, or [function, tuple of its arguments'
+// patterns]. Takes over the components that it uses, and sets them to NULL.
+static PyObject *pack(const iterator_object *self, PyObject *pattern, fl_tensor **components) {
+    if (PyLong_CheckExact(pattern)) {
+        size_t index = PyLong_AsSize_t(pattern);
+        if (index >= self->width || !components[index])
+            return PyErr_Format(PyExc_ValueError, "the pattern is not valid");
+        fl_tensor *component = components[index];
+        components[index] = NULL;
+        return self->wrap(component);
+    }
+    PyObject *packed = NULL, *key = NULL, *item = NULL;
+    if (PyTuple_CheckExact(pattern)) {
+        Py_ssize_t count = PyTuple_Size(pattern);
+        packed = PyTuple_New(count);
+        for (Py_ssize_t i = 0; packed && i < count; i++)
+            if (!(item = pack(self, PyTuple_GetItem(pattern, i), components)) || PyTuple_SetItem(packed, i, item) != 0)
+                Py_CLEAR(packed);
+    } else if (PyDict_CheckExact(pattern)) {
+        packed = PyDict_New();
+        for (Py_ssize_t at = 0; packed && PyDict_Next(pattern, &at, &key, &item); Py_XDECREF(item))
+            if (!(item = pack(self, item, components)) || PyDict_SetItem(packed, key, item) != 0) Py_CLEAR(packed);
+    } else if (PyList_CheckExact(pattern)) {
+        item = pack(self, PyList_GetItem(pattern, 1), components);
+        packed = item ? PyObject_CallObject(PyList_GetItem(pattern, 0), item) : NULL;
+        Py_XDECREF(item);
+    } else {
+        packed = Py_NewRef(Py_None);
+    }
+    return packed;
+}
+
+static PyObject *next_into(iterator_object *self, fl_tensor **components) {
+    fl_status status = FL_OK;
+    if (self->iterator && !self->user && fl_iterator_is_ready(self->iterator)) {
+        status = fl_iterator_next(self->iterator, components);
+    } else {
+        if (!begin_turn(self)) return NULL;
+        WITHOUT_GIL(status = fl_iterator_next(self->iterator, components));
+        self->user = 0;
+    }
+    if (status != FL_OK) return status == FL_END ? NULL : raise_status(status);
+    PyObject *element = pack(self, self->pattern, components);
+    for (size_t i = 0; !element && i < self->width; i++) fl_tensor_release(components[i]);
+    return element;
+}
+
+static PyObject *iterator_next(PyObject *object) {
+    iterator_object *self = (iterator_object *)object;
+    fl_tensor *few[16];
+    fl_tensor **components =
+        self->width <= sizeof few / sizeof(fl_tensor *) ? few : PyMem_Calloc(self->width, sizeof(fl_tensor *));
+    if (!components) return PyErr_NoMemory();
+    PyObject *element = next_into(self, components);
+    if (components != few) PyMem_Free(components);
+    return element;
+}
+
+static PyObject *iterator_get_state(PyObject *object, PyObject *unused) {
+    iterator_object *self = (iterator_object *)object;
+    if (!begin_turn(self)) return NULL;
+    fl_tensor *state = NULL;
+    fl_status status = FL_OK;
+    WITHOUT_GIL(status = fl_iterator_get_state(self->iterator, &state));
+    PyObject *bytes = status == FL_OK ? tensor_to_numpy(state) : raise_status(status);
+    self->user = 0;
+    return bytes;
+}
+
+static PyObject *iterator_set_state(PyObject *object, PyObject *args) {
+    iterator_object *self = (iterator_object *)object;
+    Py_buffer bytes;
+    if (!PyArg_ParseTuple(args, "y*:set_state", &bytes)) return NULL;
+    PyObject *result = NULL;
+    if (begin_turn(self)) {
+        fl_status status = FL_OK;
+        WITHOUT_GIL(status = fl_iterator_set_state(self->iterator, bytes.buf, (size_t)bytes.len));
+        result = status == FL_OK ? Py_NewRef(Py_None) : raise_status(status);
+        self->user = 0;
+    }
+    PyBuffer_Release(&bytes);
+    return result;
+}
+
+// IteratorBase(dataset, pattern, as_numpy)
+static int iterator_init(PyObject *object, PyObject *args, PyObject *keywords) {
+    iterator_object *self = (iterator_object *)object;
+    PyObject *handle = NULL, *pattern = NULL;
+    int as_numpy = 0;
+    fl_dataset *dataset =
+        PyArg_ParseTuple(args, "OOp", &handle, &pattern, &as_numpy) ? handle_pointer(handle, &dataset_kind) : NULL;
+    if (!dataset) return -1;
+    if (self->pattern) {
+        PyErr_SetString(PyExc_RuntimeError, "the iterator has been set up already");
+        return -1;
+    }
+    self->process = getpid();
+    self->pattern = Py_NewRef(pattern);
+    self->wrap = as_numpy ? tensor_to_numpy : tensor_to_python;
+    self->width = fl_spec_width(fl_dataset_spec(dataset));
+    fl_status status = FL_OK;
+    WITHOUT_GIL(status = fl_iterator_open(dataset, NULL, &self->iterator));
+    if (status != FL_OK) {
+        raise_status(status);
+        return -1;
+    }
+    self->next = live;
+    if (live) live->previous = self;
+    live = self;
+    return 0;
+}
+
+static int release_now(void *iterator) {
+    WITHOUT_GIL(fl_iterator_release(iterator));
+    return 0;
+}
+
+static void close_iterator(iterator_object *self) {
+    fl_iterator *iterator = self->iterator;
+    if (!iterator) return;
+    self->iterator = NULL;
+    *(self->previous ? &self->previous->next : &live) = self->next;
+    if (self->next) self->next->previous = self->previous;
+    // The collector may be running on this iterator's own read-ahead thread, which cannot wait for itself.
+    if (is_in_foreign_call())
+        Py_AddPendingCall(release_now, iterator);
+    else
+        release_now(iterator);
+}
+
+static void iterator_dealloc(PyObject *object) {
+    iterator_object *self = (iterator_object *)object;
+    close_iterator(self);
+    Py_XDECREF(self->pattern);
+    free_instance(object);
+}
+
+static PyObject *iterator_close(PyObject *object, PyObject *unused) {
+    if (!((iterator_object *)object)->user) close_iterator((iterator_object *)object);
+    Py_RETURN_NONE;
+}
+
+// For the interpreter's exit, after which no thread of ours may call Python.
+static PyObject *close_iterators(PyObject *module, PyObject *unused) {
+    for (iterator_object *each = live; each;) {
+        iterator_object *idle = each->user ? NULL : each;
+        if (idle) close_iterator(idle); // Drops the GIL, so the list may have changed.
+        each = idle ? live : each->next;
+    }
+    Py_RETURN_NONE;
+}
+
+int add_iterators(PyObject *module) {
+    static PyMethodDef iterator_methods[] = {
+        {"get_state", iterator_get_state, METH_NOARGS, "get_state($self)\n--\n\nWhere this iterator stands, as bytes."},
+        {"set_state", iterator_set_state, METH_VARARGS,
+         "set_state($self, state, /)\n--\n\nGoes to a state of the same pipeline, from any process and any thread "
+         "count."},
+        {"_close", iterator_close, METH_NOARGS, NULL},
+        {0},
+    };
+    static PyType_Slot slots[] = {{Py_tp_init, iterator_init},       {Py_tp_dealloc, iterator_dealloc},
+                                  {Py_tp_iter, PyObject_SelfIter},   {Py_tp_iternext, iterator_next},
+                                  {Py_tp_methods, iterator_methods}, {0}};
+    static PyType_Spec spec = {"feedline._core.IteratorBase", sizeof(iterator_object), 0, Py_TPFLAGS_BASETYPE, slots};
+    static PyMethodDef methods[] = {{"close_iterators", close_iterators, METH_NOARGS, NULL}, {0}};
+    return add_type(module, &spec) ? PyModule_AddFunctions(module, methods) : -1;
+}

@@ -1,0 +1,75 @@
+"""A Python generator, as the library calls it."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from .. import _core, nest
+from .._conversion import convert_to_tensor
+from .._python_calls import name_of, result_to_tensor
+from .._shapes import TensorSpec
+from .._tensor import Tensor
+from . import _structure
+
+_ENDED = object()
+
+
+def signature_from(output_types: Any, output_shapes: Any, output_signature: Any) -> Any:
+    """The spec of the elements, from either way of giving it."""
+    if output_signature is not None:
+        if output_types is not None or output_shapes is not None:
+            raise TypeError("give either `output_signature`, or `output_types` and `output_shapes`, but not both")
+        if not all(isinstance(leaf, TensorSpec) for leaf in nest.flatten(output_signature)):
+            raise TypeError(f"`output_signature` must be a nest of tf.TensorSpec, not {output_signature!r:.200}")
+        return _with_tuples(output_signature)
+    if output_types is None:
+        raise TypeError("`output_signature` is needed, to give the dtype and shape of what the generator yields")
+    types = _with_tuples(output_types)
+    dtypes = nest.flatten(types)
+    shapes = (
+        [None] * len(dtypes)
+        if output_shapes is None
+        else _structure.leaves_up_to(types, output_shapes, "`output_shapes`")
+    )
+    return nest.pack_sequence_as(types, list(map(TensorSpec, shapes, dtypes)))
+
+
+def _with_tuples(value: Any) -> Any:
+    if not nest.is_nested(value):
+        return value
+    children = [_with_tuples(child) for child in nest._children(value)]
+    return tuple(children) if isinstance(value, list) else nest._rebuild(value, children)
+
+
+def _bytes_of(tensor: Tensor) -> bytes:
+    array = tensor._array()
+    return b"\0".join(array.flat) if array.dtype.kind == "O" else array.tobytes()
+
+
+class Generator:
+    def __init__(self, function: Callable[..., Iterable[Any]], args: Any, spec: Any) -> None:
+        if not callable(function):
+            raise TypeError("`generator` must be a function that starts a pass at each call, such as `lambda: items`")
+        self._function, self._spec = function, spec
+        self._args = [convert_to_tensor(arg) for arg in (() if args is None else args)]
+        self._dtypes = [leaf.dtype for leaf in nest.flatten(spec)]
+        self._passes: dict[int, Iterator[Any]] = {}
+        name = f"the generator {name_of(function)}"
+        if self._args:
+            name += f" (arguments {zlib.crc32(b''.join(map(_bytes_of, self._args))):08x})"
+        self.handle = _core.foreign_create(name, self)
+
+    def open(self, token: int) -> None:
+        self._passes[token] = iter(self._function(*(arg.numpy() for arg in self._args)))
+
+    def next(self, token: int) -> list[Tensor] | None:
+        element = next(self._passes[token], _ENDED)
+        if element is _ENDED:
+            return None
+        leaves = _structure.leaves_up_to(self._spec, element, "by its signature, what the generator yields")
+        return list(map(result_to_tensor, leaves, self._dtypes))
+
+    def close(self, token: int) -> None:
+        del self._passes[token]

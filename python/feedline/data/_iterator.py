@@ -1,0 +1,53 @@
+"""Iterators over datasets."""
+
+from __future__ import annotations
+
+import atexit
+from typing import TYPE_CHECKING, Any
+
+from .. import _core
+from ..errors import OutOfRangeError
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+atexit.register(_core.close_iterators)
+
+
+class _Pass(_core.IteratorBase):
+    __slots__ = ("__weakref__", "_dataset")
+    _as_numpy = False
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset  # Keeps the pipeline's Python functions alive.
+        super().__init__(dataset._handle, dataset._pattern, self._as_numpy)
+
+    def __del__(self) -> None:
+        self._close()  # While those functions are still there.
+
+    def next(self) -> Any:
+        return next(self)
+
+
+class Iterator(_Pass):
+    """One pass over a dataset, yielding tensors. After an error, the next call goes on with the next element."""
+
+    __slots__ = ()
+
+    @property
+    def element_spec(self) -> Any:
+        return self._dataset.element_spec
+
+    def get_next(self) -> Any:
+        """The next element. Raises `tf.errors.OutOfRangeError` at the end."""
+        try:
+            return next(self)
+        except StopIteration:
+            raise OutOfRangeError("the iterator has no more elements") from None
+
+
+class NumpyIterator(_Pass):
+    """One pass over a dataset, yielding read-only NumPy arrays without a copy."""
+
+    __slots__ = ()
+    _as_numpy = True

@@ -1,0 +1,51 @@
+"""Datasets that read files."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+
+from .. import _dtypes
+from .._conversion import convert_to_tensor
+from .._tensor import Tensor
+from . import _structure
+from ._dataset import Dataset, integer
+
+
+def _names(filenames: Any) -> Tensor:
+    """A vector of the names in a path, a tensor, or any nest of lists of them."""
+
+    def flat(value: Any) -> list[bytes]:
+        if isinstance(value, Tensor | np.ndarray):
+            value = np.asarray(value).tolist()
+        if isinstance(value, str | bytes | os.PathLike):
+            return [os.fsencode(value)]
+        if not hasattr(value, "__iter__"):
+            raise TypeError(f"a file name must be a string or a path, not {value!r:.100}")
+        return [name for item in value for name in flat(item)]
+
+    return convert_to_tensor(flat(filenames), _dtypes.string)
+
+
+class TFRecordDataset(Dataset):
+    """The records of TFRecord files, each checked against its checksum.
+
+    `filenames` is one path, several, or a dataset of them. `compression_type` is "", "GZIP" or "ZLIB". With
+    `num_parallel_reads`, that many files take turns, a record each; AUTOTUNE is 16. `buffer_size` is only a hint.
+    """
+
+    def __init__(
+        self,
+        filenames: Any,
+        compression_type: str | None = None,
+        buffer_size: int | None = None,
+        num_parallel_reads: int | None = None,
+        name: str | None = None,
+    ) -> None:
+        files = {"input": filenames} if isinstance(filenames, Dataset) else {"filenames": _names(filenames)}
+        reads = None if num_parallel_reads is None else integer(num_parallel_reads, "num_parallel_reads")
+        super().__init__(
+            "tfrecord", _structure.ONE_TENSOR, compression_type=compression_type, num_parallel_reads=reads, **files
+        )

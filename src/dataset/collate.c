@@ -1,0 +1,192 @@
+#include "dataset/collate.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "tensor/copy.h"
+
+static fl_status apply_padded_shape(fl_type *type, const fl_type *padded) {
+    if (!padded) padded = type;
+    if (padded->rank < 0)
+        return fl_error_set(FL_INVALID_ARGUMENT, "its rank is unknown, so `padded_shapes` must give its shape");
+    bool fits = type->rank < 0 || type->rank == padded->rank;
+    for (int axis = 0; fits && axis < type->rank; axis++)
+        fits = padded->dims[axis] < 0 || type->dims[axis] <= padded->dims[axis];
+    if (!fits)
+        return fl_error_set(FL_INVALID_ARGUMENT, "its shape %s cannot be padded to the shape %s",
+                            fl_shape_text(type).text, fl_shape_text(padded).text);
+    fl_dtype dtype = type->dtype;
+    *type = *padded;
+    type->dtype = dtype;
+    return FL_OK;
+}
+
+static fl_status check_padding_value(const fl_tensor *value, fl_dtype dtype) {
+    if (value->type.dtype == dtype && value->type.rank == 0) return FL_OK;
+    return fl_error_set(value->type.rank == 0 ? FL_WRONG_TYPE : FL_INVALID_ARGUMENT,
+                        "its padding value must be a scalar of %s, not %s", fl_dtype_name(dtype),
+                        fl_type_text(&value->type).text);
+}
+
+static fl_status apply_padding_args(const fl_arg *args, const fl_spec *element, fl_type *types) {
+    const fl_spec *shapes = fl_args_find(args, "padded_shapes")->spec;
+    const fl_arg *values = fl_args_find(args, "padding_values");
+    if ((shapes && shapes->width != element->width) || (values->kind && values->count != element->width))
+        return fl_error_set(FL_INVALID_ARGUMENT,
+                            "`padded_shapes` and `padding_values` need an entry for each of the %zu components",
+                            element->width);
+    for (size_t i = 0; i < element->width; i++) {
+        fl_status status = apply_padded_shape(&types[i], shapes ? &shapes->types[i] : NULL);
+        if (status == FL_OK && values->kind) status = check_padding_value(values->tensors[i], types[i].dtype);
+        FL_TRY(fl_error_wrap(status, "%s", fl_component_text(element, i).text));
+    }
+    return FL_OK;
+}
+
+fl_status fl_collate_build(fl_dataset *dataset, const fl_spec *element, int64_t batch_size, bool pads) {
+    fl_type *types = fl_duplicate(element->types, element->width * sizeof(fl_type));
+    if (!types) return FL_RESOURCE_EXHAUSTED;
+    fl_status status = pads ? apply_padding_args(dataset->args, element, types) : FL_OK;
+    for (size_t i = 0; i < element->width && status == FL_OK; i++)
+        status = fl_type_insert_axis(&types[i], 0, batch_size);
+    if (status == FL_OK) status = fl_dataset_set_spec(dataset, element, types, element->width);
+    dataset->traits |= FL_BATCHES;
+    free(types);
+    return status;
+}
+
+fl_status fl_add_group(fl_block **out, size_t capacity, fl_block **table) {
+    if (!*out) {
+        FL_TRY(fl_block_new(0, capacity, out));
+        (*out)->count = 0;
+    }
+    (*out)->groups[(*out)->count++] = *table;
+    *table = NULL;
+    return FL_OK;
+}
+
+// One component of a group's rows.
+typedef struct rows {
+    const fl_column *column;
+    size_t count;
+    fl_type dense_row;
+} rows;
+
+static const fl_type *type_at(const rows *in, size_t row) {
+    return in->column->dense ? &in->dense_row : &in->column->items[row]->type;
+}
+
+static const void *items_at(const rows *in, size_t row) {
+    const fl_tensor *dense = in->column->dense;
+    if (!dense) return in->column->items[row]->data;
+    return (const char *)dense->data + row * (dense->count / in->count) * fl_dtype_size(dense->type.dtype);
+}
+
+static fl_status common_shape(const rows *in, fl_type *shape) {
+    *shape = *type_at(in, 0);
+    for (size_t row = 1; row < in->count; row++) {
+        if (fl_same_shape(type_at(in, row), shape)) continue;
+        fl_error_set(FL_INVALID_ARGUMENT,
+                     "its shape is %s in row %zu of a batch but %s in row 0; padded_batch joins unequal shapes",
+                     fl_shape_text(type_at(in, row)).text, row, fl_shape_text(shape).text);
+        return fl_error_set_row(FL_INVALID_ARGUMENT, (int64_t)row);
+    }
+    return FL_OK;
+}
+
+// `shape` comes in as the spec has it.
+static fl_status padded_shape(const rows *in, int64_t open_size, fl_type *shape) {
+    fl_type limit = *shape;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (limit.dims[axis] < 0) limit.dims[axis] = open_size;
+        shape->dims[axis] = FL_MAX(limit.dims[axis], 0);
+    }
+    for (size_t row = 0; row < in->count; row++) {
+        const fl_type *own = type_at(in, row);
+        bool fits = own->rank == limit.rank;
+        for (int axis = 0; fits && axis < own->rank; axis++) {
+            fits = limit.dims[axis] < 0 || own->dims[axis] <= limit.dims[axis];
+            shape->dims[axis] = FL_MAX(shape->dims[axis], own->dims[axis]);
+        }
+        if (fits) continue;
+        fl_error_set(FL_INVALID_ARGUMENT, "its shape %s cannot be padded to %s; cut it first, or allow a larger shape",
+                     fl_shape_text(own).text, fl_shape_text(&limit).text);
+        return fl_error_set_row(FL_INVALID_ARGUMENT, (int64_t)row);
+    }
+    return FL_OK;
+}
+
+static bool differs_only_in_length(const fl_type *a, const fl_type *b) {
+    for (int axis = 1; axis < a->rank; axis++)
+        if (a->dims[axis] != b->dims[axis]) return false;
+    return true;
+}
+
+static void pad(char *to, size_t count, const fl_tensor *value, size_t item_size) {
+    if (value)
+        fl_fill(to, value->data, item_size, count);
+    else
+        memset(to, 0, count * item_size);
+}
+
+static fl_status join(const rows *in, const fl_type *shape, const fl_tensor *value, fl_tensor **out) {
+    if (in->column->dense && fl_same_shape(&in->dense_row, shape)) {
+        *out = fl_retain(in->column->dense);
+        return FL_OK;
+    }
+    fl_type type = *shape;
+    FL_TRY(fl_type_insert_axis(&type, 0, (int64_t)in->count));
+    FL_TRY(fl_tensor_new(&type, out));
+    size_t item_size = fl_dtype_size(type.dtype), row_items = (*out)->count / in->count;
+    char *to = (*out)->data;
+    for (size_t row = 0; row < in->count; row++, to += row_items * item_size) {
+        const fl_type *own = type_at(in, row);
+        if (differs_only_in_length(own, shape)) {
+            size_t filled = (size_t)fl_type_count(own);
+            memcpy(to, items_at(in, row), filled * item_size);
+            pad(to + filled * item_size, row_items - filled, value, item_size);
+        } else {
+            fl_strides wide = fl_dense_strides(shape), narrow = fl_dense_strides(own);
+            pad(to, row_items, value, item_size);
+            fl_copy_box(own, to, &wide, items_at(in, row), &narrow);
+        }
+    }
+    return fl_tensor_own_strings(*out);
+}
+
+static fl_status collate_component(const fl_dataset *dataset, const fl_padding *padding, int64_t open_size,
+                                   const fl_block *group, size_t component, fl_tensor **out) {
+    rows in = {&group->columns[FL_FIRST_COMPONENT + component], group->count};
+    if (in.column->dense) {
+        in.dense_row = in.column->dense->type;
+        fl_type_remove_axis(&in.dense_row, 0);
+    }
+    fl_type shape = dataset->spec->types[component];
+    fl_type_remove_axis(&shape, 0);
+    fl_status status = padding ? padded_shape(&in, open_size, &shape) : common_shape(&in, &shape);
+    if (status != FL_OK) return fl_error_wrap(status, "%s", fl_component_text(dataset->spec, component).text);
+    return join(&in, &shape, padding && padding->values->kind ? padding->values->tensors[component] : NULL, out);
+}
+
+static fl_status collate_groups(const fl_dataset *dataset, const fl_padding *padding, const fl_block *in,
+                                fl_block *out) {
+    for (size_t column = FL_MEMBERS; column < out->width; column++) FL_TRY(fl_block_make_items(out, column));
+    for (size_t i = 0; i < in->count; i++) {
+        const fl_block *group = in->groups[i];
+        int64_t open_size = FL_UNKNOWN_SIZE;
+        if (padding && padding->open_size) FL_TRY(padding->open_size(dataset, group->label, &open_size));
+        fl_block_tags(out)[i] = fl_block_tags(group)[0];
+        out->columns[FL_MEMBERS].items[i] = fl_retain(group->columns[FL_TAGS].dense);
+        for (size_t component = 0; component < dataset->spec->width; component++)
+            FL_TRY(collate_component(dataset, padding, open_size, group, component,
+                                     &out->columns[FL_FIRST_COMPONENT + component].items[i]));
+    }
+    return FL_OK;
+}
+
+fl_status fl_collate(const fl_dataset *dataset, const fl_padding *padding, fl_block *in, fl_block **out) {
+    *out = in;
+    if (!in->groups) return FL_OK;
+    FL_TRY(fl_block_new_tagged(dataset->layout.width, in->count, out));
+    return fl_block_keep_if_ok(collate_groups(dataset, padding, in, *out), out);
+}

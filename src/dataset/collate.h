@@ -1,0 +1,23 @@
+// The pure half of every batching stage: groups of rows into batches, stacked or padded.
+#pragma once
+
+#include "dataset/plan.h"
+
+/// Sets the spec to `element` with a leading axis of `batch_size`, which may be unknown. Further columns are dropped.
+/// With `pads`, first applies and checks the `padded_shapes` and `padding_values` arguments.
+fl_status fl_collate_build(fl_dataset *dataset, const fl_spec *element, int64_t batch_size, bool pads);
+
+typedef struct fl_padding {
+    const fl_arg *values; ///< A scalar for each component, or absent for zeros and empty strings.
+    /// The size of the axes that the spec leaves open, for a group's label. NULL, or -1, pads to the longest.
+    fl_status (*open_size)(const fl_dataset *dataset, size_t label, int64_t *out);
+} fl_padding;
+
+/// Gives a block that has no groups back as it is. A NULL `padding` needs equal shapes within each group.
+fl_status fl_collate(const fl_dataset *dataset, const fl_padding *padding, fl_block *in, fl_block **out);
+
+/// Makes the sealed `*table` the next group of `*out`, which is made with room for `capacity` groups if it is NULL.
+fl_status fl_add_group(fl_block **out, size_t capacity, fl_block **table);
+
+#define FL_PADDING_PARAMS \
+    {"padded_shapes", FL_ARG_SPEC}, { "padding_values", FL_ARG_TENSORS }

@@ -1,0 +1,225 @@
+#include "dataset/cursor.h"
+
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "base/philox.h"
+#include "base/process.h"
+#include "dataset/lane.h"
+#include "dataset/prefetcher.h"
+
+enum { READ_AHEAD_NANOSECONDS = 2000000 }; // How long elements in hand may wait for read-ahead that finds nothing.
+
+bool fl_threads_always_pay;
+
+static size_t scaled(size_t count, size_t first, size_t each) {
+    size_t further = fl_saturating_mul(count - 1, each);
+    return count == 0 ? 0 : further > SIZE_MAX - first ? SIZE_MAX : first + further;
+}
+
+fl_want fl_want_scaled(fl_want want, size_t first, size_t each) {
+    return (fl_want){scaled(want.most, first, each), scaled(want.need, first, each), want.deadline};
+}
+
+fl_want fl_want_ahead(fl_want want, size_t in_hand) {
+    int64_t soon = fl_now() + READ_AHEAD_NANOSECONDS;
+    want.need -= FL_MIN(want.need, in_hand);
+    want.deadline = fl_is_waited_for(want) ? soon : FL_MIN(want.deadline, soon);
+    return want;
+}
+
+fl_status fl_source_block(const fl_dataset *dataset, uint64_t first, size_t count, fl_block **out) {
+    FL_TRY(fl_block_new_tagged(dataset->layout.width, count, out));
+    fl_tag *tags = fl_block_tags(*out);
+    for (size_t i = 0; i < count; i++) tags[i] = (fl_tag){.key = first + i, .record = first + i};
+    return FL_OK;
+}
+
+// Reading
+
+static fl_status call_next(fl_cursor *cursor, fl_want want, fl_block **out) {
+    const fl_stage *stage = cursor->dataset->stage;
+    if (!stage->next) return fl_cursor_next(cursor->input, want, out);
+    if (cursor->input) cursor->input->just_failed = false;
+    fl_status status = stage->next(cursor, want, out);
+    return cursor->input && cursor->input->just_failed ? status : fl_dataset_blame(cursor->dataset, status);
+}
+
+fl_status fl_cursor_next_ordered(fl_cursor *cursor, fl_want want, fl_block **out) {
+    *out = NULL;
+    if (cursor->held_error) {
+        fl_error *error = cursor->held_error;
+        cursor->held_error = NULL;
+        return fl_error_raise(error);
+    }
+    if (cursor->ended) return FL_END;
+    FL_TRY(fl_interrupt_poll());
+    if (!fl_is_waited_for(want) && fl_now() > want.deadline) return FL_DEFERRED;
+
+    fl_status status = call_next(cursor, fl_want_at_most(want, FL_MIN(want.most, cursor->pass->max_block)), out);
+    cursor->ended |= status == FL_END;
+    if (*out && (*out)->count == 0) fl_block_keep_if_ok(FL_END, out);
+    if (!*out) return status;
+    if (status == FL_INTERRUPTED || fl_is_failure(status)) cursor->held_error = fl_error_take();
+    return FL_OK;
+}
+
+fl_status fl_cursor_next_past_prefetcher(fl_cursor *cursor, fl_want want, fl_block **out) {
+    if (!cursor->dataset->stage->transform) return fl_cursor_next_ordered(cursor, want, out);
+    *out = NULL;
+    if (!cursor->lane)
+        FL_TRY(fl_lane_new(cursor, &cursor->lane)); // Not sooner, as a later stage's lane may take this one in.
+    return fl_lane_next(cursor->lane, want, out);
+}
+
+fl_status fl_cursor_next(fl_cursor *cursor, fl_want want, fl_block **out) {
+    fl_status status = cursor->prefetcher ? fl_prefetcher_next(cursor->prefetcher, want, out)
+                                          : fl_cursor_next_past_prefetcher(cursor, want, out);
+    cursor->just_failed = fl_is_failure(status);
+    return status;
+}
+
+// Saving
+
+static fl_status save_fields(fl_cursor *cursor, fl_state *state) {
+    const fl_stage *stage = cursor->dataset->stage;
+    FL_TRY(fl_state_put_number(state, "ended", cursor->ended));
+    FL_TRY(fl_state_put_number(state, "seed", cursor->epoch.seed[0]));
+    FL_TRY(fl_state_put_number(state, "seed2", cursor->epoch.seed[1]));
+    FL_TRY(fl_state_put_number(state, "epoch", cursor->epoch.number));
+    if (cursor->held_error && fl_is_failure(fl_error_get_status(cursor->held_error))) {
+        const char *message = fl_error_get_message(cursor->held_error);
+        fl_tensor *text = NULL;
+        FL_TRY(fl_state_put_number(state, "error_status", (uint64_t)fl_error_get_status(cursor->held_error)));
+        FL_TRY(fl_tensor_from_string(message, strlen(message), &text));
+        FL_TRY(fl_state_put_tensor(state, "error", text));
+    }
+    if (cursor->input && !stage->rereads_input) {
+        fl_state *inner = NULL;
+        FL_TRY(fl_state_put_number(state, "pass", cursor->input_pass));
+        FL_TRY(fl_cursor_save(cursor->input, &inner));
+        FL_TRY(fl_state_put_state(state, "input", inner));
+    }
+    return stage->save ? stage->save(cursor, state) : FL_OK;
+}
+
+fl_status fl_cursor_save_ordered(fl_cursor *cursor, fl_state **out) {
+    FL_TRY(fl_state_new(fl_ledger_mark(&cursor->pass->ledger), out));
+    fl_status status = save_fields(cursor, *out);
+    if (status != FL_OK) {
+        fl_release(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+fl_status fl_cursor_save_past_prefetcher(fl_cursor *cursor, fl_state **out) {
+    return cursor->lane ? fl_lane_save(cursor->lane, out) : fl_cursor_save_ordered(cursor, out);
+}
+
+fl_status fl_cursor_save(fl_cursor *cursor, fl_state **out) {
+    return cursor->prefetcher ? fl_prefetcher_save(cursor->prefetcher, out)
+                              : fl_cursor_save_past_prefetcher(cursor, out);
+}
+
+// Opening
+
+static fl_status open_cursor(const fl_cursor *blank, const fl_state *saved, fl_cursor **out);
+
+static fl_status open_input(fl_cursor *cursor, uint64_t pass, const fl_state *saved) {
+    fl_cursor blank = {.dataset = fl_dataset_effective(cursor->dataset->input),
+                       .pass = cursor->pass,
+                       .ledger = cursor->ledger,
+                       .path = fl_scramble(fl_scramble(cursor->path + 1) + pass)};
+    fl_cursor *opened = NULL;
+    FL_TRY(open_cursor(&blank, saved, &opened));
+    fl_cursor_close(cursor->input);
+    cursor->input = opened;
+    cursor->input_pass = pass;
+    return FL_OK;
+}
+
+fl_status fl_cursor_open_input(fl_cursor *cursor, fl_want want, uint64_t pass) {
+    if (cursor->dataset->input->all_traits & FL_TAKES_EPOCHS && !fl_is_waited_for(want)) return FL_DEFERRED;
+    return open_input(cursor, pass, NULL);
+}
+
+static fl_status restore_fields(fl_cursor *cursor, const fl_state *saved) {
+    cursor->ended = fl_state_number(saved, "ended");
+    cursor->epoch =
+        (fl_epoch){{fl_state_number(saved, "seed"), fl_state_number(saved, "seed2")}, fl_state_number(saved, "epoch")};
+    const fl_tensor *text = fl_state_tensor(saved, "error");
+    if (!text) return FL_OK;
+    uint64_t status = fl_state_number(saved, "error_status");
+    FL_TRY(fl_state_require(text->type.dtype == FL_STRING && text->count == 1 && status > FL_INTERRUPTED &&
+                            status <= FL_UNKNOWN_ERROR));
+    const fl_string *message = text->data;
+    fl_error_set((fl_status)status, "%.*s", (int)FL_MIN(message->size, INT16_MAX), message->data);
+    cursor->held_error = fl_error_take();
+    return FL_OK;
+}
+
+static fl_status start(fl_cursor *cursor, const fl_state *saved) {
+    fl_dataset *dataset = cursor->dataset;
+    const fl_state *saved_input = fl_state_inner(saved, "input");
+    if (saved)
+        FL_TRY(restore_fields(cursor, saved));
+    else if (dataset->traits & FL_SEEDED)
+        FL_TRY(fl_ledger_take(cursor->ledger, dataset, cursor->path, &cursor->epoch));
+    if (dataset->input && (saved_input || !(dataset->traits & FL_OPENS_INPUT)))
+        FL_TRY(open_input(cursor, fl_state_number(saved, "pass"), saved_input));
+    if (dataset->stage->open) FL_TRY(fl_dataset_blame(dataset, dataset->stage->open(cursor, saved)));
+    return dataset->traits & FL_PREFETCHES ? fl_prefetcher_new(cursor, &cursor->prefetcher) : FL_OK;
+}
+
+fl_status fl_cursor_pass_over(fl_cursor *cursor, uint64_t count) {
+    while (count > 0) {
+        fl_block *block = NULL;
+        fl_status status = fl_cursor_next(cursor, (fl_want){.most = count, .need = count}, &block);
+        if (status == FL_END)
+            return fl_error_set(FL_FAILED_PRECONDITION, "the data ends before the saved position, so it has changed");
+        if (status == FL_INTERRUPTED || status == FL_RESOURCE_EXHAUSTED) return status;
+        count -= block ? block->count : 1;
+        fl_block_free(block);
+    }
+    return FL_OK;
+}
+
+// A cursor that had read ahead is saved as an earlier state, and how much it has given since.
+static fl_status open_cursor(const fl_cursor *blank, const fl_state *saved, fl_cursor **out) {
+    const fl_state *earlier = fl_state_inner(saved, "from");
+    fl_status status = FL_OK;
+    if (earlier) {
+        FL_TRY(open_cursor(blank, earlier, out));
+        status = fl_cursor_pass_over(*out, fl_state_number(saved, "given"));
+    } else {
+        fl_cursor *cursor = *out = fl_allocate(1, sizeof *cursor + blank->dataset->stage->cursor_size);
+        if (!cursor) return FL_RESOURCE_EXHAUSTED;
+        *cursor = *blank;
+        cursor->args = cursor->dataset->args;
+        cursor->own = cursor + 1;
+        status = start(cursor, saved);
+    }
+    if (status != FL_OK) {
+        fl_cursor_close(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+fl_status fl_cursor_open(fl_pass *pass, fl_dataset *dataset, const fl_state *saved, fl_cursor **out) {
+    return open_cursor(&(fl_cursor){.dataset = fl_dataset_effective(dataset), .pass = pass, .ledger = &pass->ledger},
+                       saved, out);
+}
+
+void fl_cursor_close(fl_cursor *cursor) {
+    if (!cursor) return;
+    // From the outside in, since each layer's threads use those within it.
+    fl_prefetcher_free(cursor->prefetcher);
+    fl_lane_free(cursor->lane);
+    fl_cursor_close(cursor->input);
+    if (cursor->dataset->stage->close) cursor->dataset->stage->close(cursor);
+    fl_error_free(cursor->held_error);
+    free(cursor);
+}

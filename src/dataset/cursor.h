@@ -1,0 +1,21 @@
+// The core's side of cursors. From the outside in, a call passes through the cursor's prefetcher if it has one, then
+// its lane if the stage has a pure half, and then reaches the ordered half.
+#pragma once
+
+#include "dataset/stage.h"
+
+fl_status fl_cursor_open(fl_pass *pass, fl_dataset *dataset, const fl_state *saved, fl_cursor **out);
+void fl_cursor_close(fl_cursor *cursor);
+
+/// The state after the elements that the cursor has given, however far it has read ahead.
+fl_status fl_cursor_save(fl_cursor *cursor, fl_state **out);
+
+/// For tests, whose elements are too cheap to be worth a thread: hands all work over regardless.
+extern bool fl_threads_always_pay;
+
+// The layers, for the one outside each.
+
+fl_status fl_cursor_next_past_prefetcher(fl_cursor *cursor, fl_want want, fl_block **out);
+fl_status fl_cursor_save_past_prefetcher(fl_cursor *cursor, fl_state **out);
+fl_status fl_cursor_next_ordered(fl_cursor *cursor, fl_want want, fl_block **out);
+fl_status fl_cursor_save_ordered(fl_cursor *cursor, fl_state **out);

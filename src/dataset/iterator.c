@@ -1,0 +1,161 @@
+#include "feedline/iterator.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/process.h"
+#include "dataset/checkpoint.h"
+#include "dataset/cursor.h"
+#include "dataset/prefetcher.h"
+#include "feedline/runtime.h"
+
+enum { LARGEST_DEFAULT_BUDGET = 1 << 30, EPOCHS_BETWEEN_PRUNINGS = 64 };
+
+// A pass and its cursors. Restoring builds a new one, and drops the old one only once that has worked.
+typedef struct traversal {
+    fl_pass pass;
+    fl_cursor *root;
+    fl_outlet *outlet;
+    uint64_t pruned_at;
+} traversal;
+
+struct fl_iterator {
+    fl_dataset *dataset;
+    fl_iterator_options options;
+    unsigned fork_generation;
+    traversal *current;
+};
+
+static size_t default_budget(void) {
+    static atomic_size_t budget;
+    if (budget == 0) budget = FL_MIN(fl_usable_memory() / 10, LARGEST_DEFAULT_BUDGET);
+    return budget;
+}
+
+static size_t first_set(size_t a, size_t b, size_t fallback) { return a ? a : b ? b : fallback; }
+
+static void close_traversal(traversal *walk) {
+    if (!walk) return;
+    fl_cursor_close(walk->root);
+    fl_ledger_close(&walk->pass.ledger);
+    free(walk);
+}
+
+static fl_status open_traversal(const fl_iterator *iterator, const fl_checkpoint *from, traversal **out) {
+    const fl_iterator_options *options = &iterator->options;
+    fl_dataset *dataset = iterator->dataset;
+    traversal *walk = NULL;
+    FL_TRY(FL_NEW(walk, 1));
+    fl_pass *pass = &walk->pass;
+    pass->max_threads = FL_MIN(first_set(options->max_threads, dataset->max_threads, SIZE_MAX), fl_thread_count());
+    pass->ram_budget = first_set(options->ram_budget, dataset->ram_budget, default_budget());
+    pass->max_block = FL_MIN(first_set(options->max_block, 0, SIZE_MAX), FL_LARGEST_BLOCK);
+
+    pass->restoring = true;
+    fl_status status = fl_ledger_open(&pass->ledger, NULL, 0, from->epochs);
+    if (status == FL_OK) status = fl_cursor_open(pass, dataset, from->root, &walk->root);
+    if (status == FL_OK && !walk->root->prefetcher) status = fl_prefetcher_new(walk->root, &walk->root->prefetcher);
+    pass->restoring = false;
+    if (status != FL_OK) {
+        close_traversal(walk);
+        return status;
+    }
+    walk->outlet = fl_prefetcher_outlet(walk->root->prefetcher);
+    *out = walk;
+    return FL_OK;
+}
+
+fl_status fl_iterator_open(fl_dataset *dataset, const fl_iterator_options *options, fl_iterator **out) {
+    fl_iterator *iterator = *out = NULL;
+    FL_TRY(FL_NEW(iterator, 1));
+    iterator->dataset = fl_retain(dataset);
+    iterator->fork_generation = fl_fork_generation();
+    if (options) memcpy(&iterator->options, options, FL_MIN(options->size, sizeof *options));
+    fl_status status = open_traversal(iterator, &(fl_checkpoint){0}, &iterator->current);
+    if (status == FL_OK)
+        *out = iterator;
+    else
+        fl_iterator_release(iterator);
+    return status;
+}
+
+static bool is_inherited(const fl_iterator *iterator) { return iterator->fork_generation != fl_fork_generation(); }
+
+static fl_status check_process(const fl_iterator *iterator) {
+    if (!is_inherited(iterator)) return FL_OK;
+    return fl_error_set(FL_FAILED_PRECONDITION, "this iterator was made before a fork, and its threads stayed in the "
+                                                "parent; make a new one from the dataset");
+}
+
+// Forgets the epochs that no state can need any more. It can wait, so a failure here is none.
+static void prune_ledger(traversal *walk) {
+    uint64_t mark = fl_ledger_mark(&walk->pass.ledger);
+    fl_state *state = NULL;
+    if (mark < walk->pruned_at + EPOCHS_BETWEEN_PRUNINGS || fl_cursor_save(walk->root, &state) != FL_OK) return;
+    fl_ledger_forget_before(&walk->pass.ledger, state->ledger_mark);
+    walk->pruned_at = mark;
+    fl_release(state);
+}
+
+bool fl_iterator_is_ready(const fl_iterator *iterator) {
+    const fl_outlet *outlet = iterator->current->outlet;
+    const fl_result *first = outlet->results.first;
+    return !is_inherited(iterator) && first && first->block && outlet->row < first->block->count;
+}
+
+fl_status fl_iterator_next(fl_iterator *iterator, fl_tensor **components) {
+    traversal *walk = iterator->current;
+    if (!fl_iterator_is_ready(iterator)) {
+        FL_TRY(check_process(iterator));
+        if (iterator->dataset->all_traits & FL_TAKES_EPOCHS) prune_ledger(walk);
+        FL_TRY(fl_prefetcher_fill(walk->root->prefetcher, (fl_want){.most = 1, .need = 1}));
+    }
+    return fl_outlet_give_components(walk->outlet, components);
+}
+
+fl_status fl_iterator_blame(const fl_iterator *iterator, fl_status status) {
+    const fl_outlet *outlet = iterator->current->outlet;
+    const fl_result *first = outlet->results.first;
+    return first && first->block && outlet->row > 0 ? fl_block_blame(first->block, outlet->row - 1, status) : status;
+}
+
+fl_status fl_iterator_get_state(fl_iterator *iterator, fl_tensor **out) {
+    fl_state *state = NULL;
+    fl_tensor *epochs = *out = NULL;
+    fl_status status = check_process(iterator);
+    if (status == FL_OK) status = fl_cursor_save(iterator->current->root, &state);
+    if (status == FL_OK) status = fl_ledger_export(&iterator->current->pass.ledger, state->ledger_mark, &epochs);
+    if (status == FL_OK) status = fl_checkpoint_write(iterator->dataset, state, epochs, out);
+    fl_release(state);
+    fl_release(epochs);
+    return fl_error_wrap(status, "the iterator's state cannot be saved");
+}
+
+static fl_status restore(fl_iterator *iterator, fl_checkpoint *checkpoint) {
+    traversal *restored = NULL;
+    fl_checkpoint_swap_run_states(checkpoint, iterator->dataset);
+    fl_status status = open_traversal(iterator, checkpoint, &restored);
+    if (status != FL_OK) {
+        fl_checkpoint_swap_run_states(checkpoint, iterator->dataset);
+        return status;
+    }
+    close_traversal(iterator->current);
+    iterator->current = restored;
+    return FL_OK;
+}
+
+fl_status fl_iterator_set_state(fl_iterator *iterator, const void *bytes, size_t size) {
+    fl_checkpoint checkpoint = {0};
+    fl_status status = check_process(iterator);
+    if (status == FL_OK) status = fl_checkpoint_read(iterator->dataset, bytes, size, &checkpoint);
+    if (status == FL_OK) status = restore(iterator, &checkpoint);
+    fl_checkpoint_clear(&checkpoint);
+    return fl_error_wrap(status, "the state cannot be restored");
+}
+
+void fl_iterator_release(fl_iterator *iterator) {
+    if (!iterator || is_inherited(iterator)) return; // What the parent's threads were changing cannot be trusted.
+    close_traversal(iterator->current);
+    fl_release(iterator->dataset);
+    free(iterator);
+}

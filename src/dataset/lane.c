@@ -1,0 +1,261 @@
+#include "dataset/lane.h"
+
+#include "base/memory.h"
+#include "base/pool.h"
+#include "base/process.h"
+#include "dataset/cursor.h"
+#include "dataset/outlet.h"
+
+enum {
+    CHUNK_NANOSECONDS = 200000,     // Long enough to hide a hand-over between threads.
+    CHUNK_BYTES = 512 << 10,        // Small enough to stay in a core's cache.
+    LEAST_TASK_NANOSECONDS = 20000, // Anything shorter is done sooner than it is handed over.
+    CHUNKS_PER_THREAD = 3,
+    EFFECTS = FL_CALLS_FOREIGN | FL_USES_VARIABLES,
+};
+
+typedef struct chunk {
+    fl_task task;
+    const fl_lane *lane;
+    fl_result *input; // Carries the snapshot, or a failure of the ordered half.
+    size_t count, reserved_bytes;
+    bool submitted, done;
+    fl_results results;
+    fl_status status; // What kept it from being done: an interrupt, or no memory for a result.
+    int64_t nanoseconds;
+    size_t bytes;
+} chunk;
+
+struct fl_lane {
+    fl_cursor **cursors; // In the order in which they transform.
+    size_t length;
+    fl_dataset *dataset; // The last one's.
+    fl_pass *pass;
+    fl_tap tap;
+    chunk *ring;
+    size_t depth, head, in_flight, elements_in_flight;
+    size_t chunk_size;
+    fl_outlet outlet;
+};
+
+static bool can_take_in_input(const fl_cursor *cursor) {
+    const fl_cursor *input = cursor->input;
+    return !cursor->dataset->stage->next && input->dataset->stage->transform && !input->lane && !input->prefetcher &&
+           !((cursor->dataset->traits | input->dataset->traits) & EFFECTS) && !cursor->ended;
+}
+
+static void size_chunks(fl_lane *lane) {
+    size_t picoseconds = lane->dataset->picoseconds_each, bytes = lane->dataset->bytes_each;
+    if (picoseconds == 0 || lane->dataset->traits & EFFECTS)
+        lane->chunk_size = 1;
+    else
+        lane->chunk_size =
+            FL_MAX(FL_MIN(1000 * (size_t)CHUNK_NANOSECONDS / picoseconds, CHUNK_BYTES / FL_MAX(bytes, 1)), 1);
+}
+
+fl_status fl_lane_new(fl_cursor *cursor, fl_lane **out) {
+    fl_lane *lane = NULL;
+    FL_TRY(FL_NEW(lane, 1));
+    lane->dataset = cursor->dataset;
+    lane->pass = cursor->pass;
+    lane->length = 1;
+    for (const fl_cursor *first = cursor; can_take_in_input(first); first = first->input) lane->length++;
+    bool parallel = lane->pass->max_threads > 1 && !(lane->dataset->traits & EFFECTS);
+    // Only the depth keeps a pass within a limit of its own.
+    size_t per_thread = lane->pass->max_threads < fl_thread_count() ? 1 : CHUNKS_PER_THREAD;
+    lane->depth = parallel ? per_thread * lane->pass->max_threads : 1;
+    if (FL_NEW(lane->cursors, lane->length) != FL_OK || FL_NEW(lane->ring, lane->depth) != FL_OK) {
+        fl_lane_free(lane);
+        return FL_RESOURCE_EXHAUSTED;
+    }
+    fl_cursor *stage = cursor;
+    for (size_t i = lane->length; i-- > 0; stage = stage->input) lane->cursors[i] = stage;
+    lane->tap = (fl_tap){lane->cursors[0], cursor, fl_cursor_next_ordered, fl_cursor_save_ordered, lane->depth};
+    size_chunks(lane);
+    *out = lane;
+    return FL_OK;
+}
+
+// Transforming, on any thread
+
+// Takes over `block`. If that is NULL, records the latest failure.
+static fl_status emit(chunk *work, fl_block *block) {
+    fl_error *error = block ? NULL : fl_error_take();
+    fl_result *result = fl_result_new();
+    if (!result) {
+        fl_block_free(block);
+        fl_error_free(error);
+        return FL_RESOURCE_EXHAUSTED;
+    }
+    result->block = block;
+    result->error = error;
+    work->bytes += block ? fl_block_bytes(block) : 0;
+    fl_results_push(&work->results, result);
+    return FL_OK;
+}
+
+static fl_status transform_from(chunk *work, size_t position, fl_block *in);
+
+static fl_status transform_halves(chunk *work, size_t position, fl_block *in) {
+    size_t bounds[] = {0, in->count / 2, in->count};
+    for (size_t i = 0; i < 2; i++) {
+        fl_block *half = NULL;
+        FL_TRY(fl_block_slice(in, bounds[i], bounds[i + 1] - bounds[i], FL_COPY, &half));
+        fl_status status = transform_from(work, position, half);
+        fl_block_free(half);
+        FL_TRY(status);
+    }
+    return FL_OK;
+}
+
+// Leaves `in` as it is, so that an interrupted chunk can be run again.
+static fl_status transform_from(chunk *work, size_t position, fl_block *in) {
+    const fl_cursor *cursor = work->lane->cursors[position];
+    fl_block *out = NULL;
+    fl_status status = cursor->dataset->stage->transform(cursor->dataset, &cursor->epoch, in, &out);
+    if (status == FL_INTERRUPTED) return status;
+    if (status != FL_OK && in->count > 1) return transform_halves(work, position, in);
+    if (status != FL_OK) {
+        fl_block_blame(in, 0, fl_dataset_blame(cursor->dataset, status));
+        return emit(work, NULL);
+    }
+    if (position + 1 == work->lane->length) {
+        if (out == in) FL_TRY(fl_block_slice(in, 0, in->count, FL_COPY, &out));
+        return emit(work, out);
+    }
+    if (out->count > 0) status = transform_from(work, position + 1, out);
+    if (out != in) fl_block_free(out);
+    return status;
+}
+
+static void run_chunk(fl_task *task) {
+    chunk *work = (chunk *)task;
+    int64_t start = fl_now();
+    work->bytes = 0;
+    work->status = transform_from(work, 0, work->input->block);
+    if (work->status != FL_OK) {
+        fl_results_clear(&work->results);
+        return;
+    }
+    fl_block_free(work->input->block);
+    work->input->block = NULL;
+    work->nanoseconds = fl_now() - start;
+}
+
+// Keeping order, on the cursor's thread
+
+static chunk *chunk_at(const fl_lane *lane, size_t index) { return &lane->ring[(lane->head + index) % lane->depth]; }
+
+static bool is_worth_a_task(const fl_lane *lane, size_t count) {
+    if (lane->depth == 1 || count == 0) return false;
+    return fl_threads_always_pay || count * lane->dataset->picoseconds_each / 1000 >= LEAST_TASK_NANOSECONDS;
+}
+
+static fl_status read_chunk(fl_lane *lane, fl_want want) {
+    chunk *work = chunk_at(lane, lane->in_flight);
+    *work = (chunk){.task.run = run_chunk, .lane = lane};
+    want.most = lane->chunk_size;
+    FL_TRY(fl_tap_read(&lane->tap, want, &work->input));
+    work->count = work->input->block ? work->input->block->count : 0;
+    work->done = work->count == 0;
+    work->reserved_bytes = work->count * lane->dataset->bytes_each;
+    lane->pass->buffered_bytes += work->reserved_bytes;
+    lane->in_flight++;
+    lane->elements_in_flight += work->count;
+    work->submitted = is_worth_a_task(lane, work->count);
+    if (work->submitted) fl_task_submit(&work->task);
+    return FL_OK;
+}
+
+// Reads on while the first chunk is not ready, and at least once, to make up for that chunk.
+static fl_status read_ahead(fl_lane *lane, fl_want want) {
+    const chunk *first = chunk_at(lane, 0);
+    if (lane->in_flight == 1 && !is_worth_a_task(lane, first->count)) return FL_OK;
+    for (size_t reads = 0; lane->in_flight < lane->depth && lane->pass->buffered_bytes < lane->pass->ram_budget;
+         reads++) {
+        if (reads > 0 && (!first->submitted || fl_task_is_done(&first->task))) break;
+        fl_status status = read_chunk(lane, fl_want_ahead(want, lane->elements_in_flight));
+        if (status != FL_OK) return status == FL_INTERRUPTED ? status : FL_OK; // The rest will come up again.
+    }
+    return FL_OK;
+}
+
+static fl_status run_here(chunk *work) {
+    work->submitted = false;
+    run_chunk(&work->task);
+    work->done = work->status == FL_OK;
+    return work->status;
+}
+
+// Runs the lane's own unstarted chunks for as long as a worker is busy with the first.
+static fl_status finish_first(fl_lane *lane) {
+    chunk *first = chunk_at(lane, 0);
+    if (first->submitted && !fl_task_withdraw(&first->task)) {
+        for (size_t i = 1; i < lane->in_flight && !fl_task_is_done(&first->task); i++)
+            if (chunk_at(lane, i)->submitted && fl_task_withdraw(&chunk_at(lane, i)->task))
+                FL_TRY(run_here(chunk_at(lane, i)));
+        FL_TRY(fl_task_await(&first->task));
+        first->done = first->status == FL_OK;
+    }
+    return first->done ? FL_OK : run_here(first);
+}
+
+static void learn(fl_lane *lane, const chunk *work) {
+    if (work->count == 0) return;
+    // A slow chunk counts for no more than double, as it may only have lost its core for a while.
+    size_t before = lane->dataset->picoseconds_each, seen = 1000 * (size_t)work->nanoseconds / work->count + 1;
+    lane->dataset->picoseconds_each = before ? (before + FL_MIN(seen, 2 * before) + 1) / 2 : seen;
+    lane->dataset->bytes_each = work->bytes / work->count;
+    size_chunks(lane);
+}
+
+static void retire_first(fl_lane *lane) {
+    chunk *first = chunk_at(lane, 0);
+    learn(lane, first);
+    fl_results_push(&lane->outlet.results, first->input);
+    while (first->results.first) fl_results_push(&lane->outlet.results, fl_results_pop(&first->results));
+    lane->pass->buffered_bytes -= first->reserved_bytes;
+    lane->elements_in_flight -= first->count;
+    lane->head = (lane->head + 1) % lane->depth;
+    lane->in_flight--;
+}
+
+static bool may_have_effects(const fl_lane *lane, fl_want want) {
+    unsigned traits = lane->dataset->traits;
+    return (!(traits & FL_CALLS_FOREIGN) || want.need > 0) && (!(traits & FL_USES_VARIABLES) || fl_is_waited_for(want));
+}
+
+fl_status fl_lane_next(fl_lane *lane, fl_want want, fl_block **out) {
+    while (!fl_outlet_has_more(&lane->outlet)) {
+        if (!may_have_effects(lane, want)) return FL_DEFERRED;
+        if (lane->in_flight == 0) FL_TRY(read_chunk(lane, want));
+        FL_TRY(read_ahead(lane, want));
+        FL_TRY(finish_first(lane));
+        retire_first(lane);
+    }
+    return fl_outlet_give(&lane->outlet, want.most, out);
+}
+
+fl_status fl_lane_save(fl_lane *lane, fl_state **out) {
+    if (lane->in_flight == 0 && fl_outlet_is_empty(&lane->outlet))
+        return fl_cursor_save_ordered(lane->tap.save_from, out);
+    if (lane->outlet.bookmark) return fl_outlet_save(&lane->outlet, out);
+    *out = fl_retain(chunk_at(lane, 0)->input->snapshot); // Interrupted before anything was given.
+    return FL_OK;
+}
+
+void fl_lane_free(fl_lane *lane) {
+    if (!lane) return;
+    for (size_t i = lane->in_flight; i-- > 0;) { // From the back, so that no more are started while one is awaited.
+        chunk *work = chunk_at(lane, i);
+        if (work->submitted) fl_task_cancel(&work->task);
+        lane->pass->buffered_bytes -= work->reserved_bytes;
+        fl_result_free(work->input);
+        fl_results_clear(&work->results);
+    }
+    fl_outlet_clear(&lane->outlet);
+    fl_release(lane->tap.unsent);
+    free(lane->cursors);
+    free(lane->ring);
+    free(lane);
+}

@@ -1,0 +1,81 @@
+#include "dataset/ledger.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/process.h"
+#include "dataset/state.h"
+
+// An exported ledger is a vector of words: the root, then the entries.
+enum { ENTRY_WORDS = sizeof(fl_ledger_entry) / sizeof(uint64_t) };
+
+fl_status fl_ledger_open(fl_ledger *ledger, fl_ledger *outer, uint64_t root, fl_tensor *planned) {
+    FL_TRY(fl_state_require(!planned || (planned->type.dtype == FL_UINT64 && planned->count % ENTRY_WORDS == 1)));
+    *ledger =
+        (fl_ledger){.outer = outer, .root = planned ? *(uint64_t *)planned->data : root, .planned = fl_retain(planned)};
+    return FL_OK;
+}
+
+void fl_ledger_close(fl_ledger *ledger) {
+    fl_release(ledger->planned);
+    free(ledger->taken);
+    *ledger = (fl_ledger){0};
+}
+
+static const fl_epoch *planned_epoch(const fl_ledger *ledger, uint64_t path) {
+    for (; ledger; ledger = ledger->outer) {
+        if (!ledger->planned) continue;
+        const fl_ledger_entry *entries = (const fl_ledger_entry *)((uint64_t *)ledger->planned->data + 1);
+        for (size_t i = 0; i < ledger->planned->count / ENTRY_WORDS; i++)
+            if (entries[i].path == path) return &entries[i].epoch;
+    }
+    return NULL;
+}
+
+fl_status fl_ledger_take(fl_ledger *ledger, fl_dataset *dataset, uint64_t path, fl_epoch *out) {
+    bool advances = dataset->traits & FL_TAKES_EPOCHS;
+    fl_status status = FL_OK;
+    fl_lock(FL_LOCK_RUN_STATE);
+    const fl_epoch *planned = planned_epoch(ledger, path);
+    *out = planned ? *planned : dataset->run.next_epoch;
+    if (!planned && advances) dataset->run.next_epoch.number++;
+    // An epoch that never changes matters only to a cache, which may outlive the seed.
+    for (; ledger && status == FL_OK && (advances || ledger->outer); ledger = ledger->outer) {
+        status = FL_RESERVE(ledger->taken, ledger->capacity, ledger->count + 1);
+        if (status == FL_OK) ledger->taken[ledger->count++] = (fl_ledger_entry){path, *out};
+    }
+    fl_unlock(FL_LOCK_RUN_STATE);
+    return status;
+}
+
+uint64_t fl_ledger_mark(const fl_ledger *ledger) {
+    fl_lock(FL_LOCK_RUN_STATE);
+    uint64_t mark = ledger->forgotten + ledger->count;
+    fl_unlock(FL_LOCK_RUN_STATE);
+    return mark;
+}
+
+void fl_ledger_forget_before(fl_ledger *ledger, uint64_t mark) {
+    fl_lock(FL_LOCK_RUN_STATE);
+    if (mark > ledger->forgotten) {
+        size_t old = mark - ledger->forgotten;
+        ledger->count -= old;
+        ledger->forgotten = mark;
+        memmove(ledger->taken, ledger->taken + old, ledger->count * sizeof *ledger->taken);
+    }
+    fl_unlock(FL_LOCK_RUN_STATE);
+}
+
+fl_status fl_ledger_export(const fl_ledger *ledger, uint64_t mark, fl_tensor **out) {
+    fl_lock(FL_LOCK_RUN_STATE);
+    size_t first = mark > ledger->forgotten ? mark - ledger->forgotten : 0, count = ledger->count - first;
+    fl_type type = fl_vector_type(FL_UINT64, (int64_t)(1 + count * ENTRY_WORDS));
+    fl_status status = fl_tensor_new(&type, out);
+    if (status == FL_OK) {
+        uint64_t *words = (*out)->data;
+        words[0] = ledger->root;
+        if (count) memcpy(words + 1, ledger->taken + first, count * sizeof *ledger->taken);
+    }
+    fl_unlock(FL_LOCK_RUN_STATE);
+    return status;
+}

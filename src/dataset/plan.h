@@ -1,0 +1,92 @@
+// The inside of a dataset: one node of a plan.
+#pragma once
+
+#include "dataset/block.h"
+#include "feedline/dataset.h"
+#include "feedline/function.h"
+#include "ops/args.h"
+#include "tensor/spec.h"
+
+enum { FL_MAX_STAGES = 10000 };
+
+typedef struct fl_stage fl_stage;
+
+/// What a stage's random choices depend on, for one opening of it.
+typedef struct fl_epoch {
+    uint64_t seed[2];
+    uint64_t number;
+} fl_epoch;
+
+/// Facts about a stage, which its `build` may set.
+typedef enum fl_trait {
+    FL_SEEDED = 1 << 0,         ///< Its cursor gets an fl_epoch.
+    FL_TAKES_EPOCHS = 1 << 1,   ///< Each opening gets the next one, which is an effect.
+    FL_DRAWS = 1 << 2,          ///< Its elements depend on their keys and on that epoch.
+    FL_CALLS_FOREIGN = 1 << 3,  ///< An effect, unless a prefetch asks for it.
+    FL_USES_VARIABLES = 1 << 4, ///< An effect.
+    FL_BATCHES = 1 << 5,        ///< Its elements have members.
+    FL_OPENS_INPUT = 1 << 6,    ///< It opens its input itself, later or never.
+    FL_PREFETCHES = 1 << 7,
+    FL_TRANSPARENT = 1 << 8, ///< It changes no element, and has no cursor and no part in a fingerprint.
+} fl_trait;
+
+/// The part of a node that changes, under FL_LOCK_RUN_STATE. Iterators share it, and their states include it.
+typedef struct fl_run_state {
+    fl_epoch next_epoch;
+    void *cache;             ///< An object with all the elements, once a pass has been read to its end.
+    fl_tensor *cache_ledger; ///< The epochs that the cache was filled under, or is to be.
+} fl_run_state;
+
+struct fl_dataset {
+    fl_object object;
+    const fl_stage *stage;
+    fl_arg *args;     ///< In the order of the stage's `params`.
+    const char *line; ///< Interned, or NULL.
+
+    // A stage's `build` may change these. They start as those of the input, except as noted.
+    fl_dataset *input; ///< The argument of that name, or NULL.
+    fl_spec *spec;
+    int64_t cardinality;
+    unsigned traits;                ///< Starts as 0.
+    bool fetchable;                 ///< Whether an element can be made again from its tag. Starts as false.
+    size_t max_threads, ram_budget; ///< 0 for the default.
+    const fl_tensor *files;         ///< Names of files whose sizes a state should pin. Starts as NULL.
+
+    unsigned all_traits; ///< Of this stage and all before it.
+    size_t depth;
+    fl_layout layout;
+    fl_run_state run;
+    _Atomic uint64_t fingerprint; ///< 0 until it is first needed.
+    /// What the lane that ends here measured for one element, so that the next pass starts well tuned.
+    atomic_size_t picoseconds_each, bytes_each;
+};
+
+/// fl_dataset_create() for a stage that need not be listed.
+fl_status fl_dataset_build(const fl_stage *stage, const fl_arg *args, const char *line, fl_dataset **out);
+const fl_stage *fl_stage_at(size_t index); ///< NULL past the last.
+
+/// The nearest stage, `dataset` itself included, that is not transparent.
+fl_dataset *fl_dataset_effective(fl_dataset *dataset);
+/// Tells pipelines apart by what the user wrote, leaving out lines, tuning and seeds that were drawn for them.
+fl_status fl_dataset_fingerprint(fl_dataset *dataset, uint64_t *out);
+/// Says in the latest failure which stage it came from. Returns `status`.
+fl_status fl_dataset_blame(const fl_dataset *dataset, fl_status status);
+
+// For a stage's `build`.
+
+/// Replaces the spec by `structure` (as in fl_spec_with_types) with these types.
+fl_status fl_dataset_set_spec(fl_dataset *dataset, const fl_spec *structure, const fl_type *types, size_t count);
+/// Makes the stage FL_SEEDED, by its `seed` argument, or else `drawn_seed`, or else by chance. Each is a pair.
+fl_status fl_dataset_set_seed(fl_dataset *dataset, bool new_epoch_each_pass);
+/// Checks that `function` takes the input's elements, and sets the traits that follow from its ops.
+fl_status fl_dataset_adopt_function(fl_dataset *dataset, const fl_function *function);
+/// Whether the stage's elements can be made again, if it makes each from one of its input's and keeps the tag.
+static inline bool fl_fetches_through(const fl_dataset *dataset) {
+    return dataset->input->fetchable && !(dataset->traits & (FL_CALLS_FOREIGN | FL_USES_VARIABLES));
+}
+fl_status fl_require_positive(const fl_arg *arg);
+
+#define FL_INPUT_PARAM \
+    { "input", FL_ARG_DATASET, FL_REQUIRED }
+#define FL_DRAWN_SEED_PARAM \
+    { "drawn_seed", FL_ARG_INTS, FL_TUNING }

@@ -1,0 +1,19 @@
+// A prefetcher keeps a cursor's results ready while the consumer is away. Every iterator has one at its root, so a
+// plain pipeline overlaps with training as a tuned one does, and each `prefetch` stage has one.
+//
+// The ordered halves of stages may wait, so they run on a thread of the prefetcher's own and not in the pool. That
+// thread is started only once it would pay. Whenever nothing is ready and the thread is not reading, the consumer reads
+// for itself: so effects, which the thread must stop before, happen on the consumer's thread.
+#pragma once
+
+#include "dataset/outlet.h"
+
+typedef struct fl_prefetcher fl_prefetcher;
+
+fl_status fl_prefetcher_new(fl_cursor *cursor, fl_prefetcher **out);
+/// Returns FL_OK once the outlet has something to give.
+fl_status fl_prefetcher_fill(fl_prefetcher *prefetcher, fl_want want);
+fl_outlet *fl_prefetcher_outlet(fl_prefetcher *prefetcher);
+fl_status fl_prefetcher_next(fl_prefetcher *prefetcher, fl_want want, fl_block **out);
+fl_status fl_prefetcher_save(fl_prefetcher *prefetcher, fl_state **out);
+void fl_prefetcher_free(fl_prefetcher *prefetcher);

@@ -1,0 +1,120 @@
+// from_generator: what a foreign generator gives, held to `spec`. To restore it is to run it again up to that point,
+// which is also how it recovers from an interrupt, since that may have ended it.
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "dataset/stage.h"
+#include "ops/foreign.h"
+
+enum { GENERATOR, SPEC };
+
+typedef struct generator {
+    bool is_open;
+    void *pass;
+    uint64_t position; // Elements and failures that were given.
+    uint64_t produced; // The same, by the open pass.
+    fl_tensor **components;
+} generator;
+
+static fl_status generator_build(fl_dataset *dataset) {
+    const fl_foreign_methods *methods = &dataset->args[GENERATOR].foreign->methods;
+    if (!methods->open || !methods->next || !methods->close)
+        return fl_error_set(FL_WRONG_TYPE, "`generator` needs the methods `open`, `next` and `close`");
+    dataset->spec = fl_retain(dataset->args[SPEC].spec);
+    dataset->traits |= FL_CALLS_FOREIGN;
+    return FL_OK;
+}
+
+static void stop(fl_cursor *cursor) {
+    generator *self = cursor->own;
+    const fl_foreign *foreign = cursor->args[GENERATOR].foreign;
+    if (self->is_open) foreign->methods.close(foreign->context, self->pass);
+    self->is_open = false;
+    self->produced = 0;
+}
+
+// Leaves the element in `components`.
+static fl_status produce(fl_cursor *cursor) {
+    generator *self = cursor->own;
+    const fl_foreign *foreign = cursor->args[GENERATOR].foreign;
+    const fl_spec *spec = cursor->dataset->spec;
+    FL_TRY(fl_interrupt_poll());
+    fl_status status = self->is_open ? FL_OK : foreign->methods.open(foreign->context, &self->pass);
+    self->is_open = status == FL_OK;
+    if (status == FL_OK) status = foreign->methods.next(foreign->context, self->pass, self->components, spec->width);
+    if (status == FL_OK) status = fl_foreign_check_outputs(foreign, spec, self->components);
+    if (status == FL_OK || fl_is_failure(status))
+        self->produced++;
+    else
+        stop(cursor);
+    return status;
+}
+
+static fl_status catch_up(fl_cursor *cursor) {
+    generator *self = cursor->own;
+    while (self->produced < self->position) {
+        fl_status status = produce(cursor);
+        if (status == FL_OK) fl_tensors_release(self->components, cursor->dataset->spec->width);
+        if (status == FL_INTERRUPTED) return status;
+        if (status != FL_END) continue;
+        cursor->ended = true;
+        return fl_error_set(FL_FAILED_PRECONDITION,
+                            "the generator was run again to get back to element %" PRIu64
+                            ", but ended sooner; it must give the same elements each time it is called",
+                            self->position);
+    }
+    return FL_OK;
+}
+
+static fl_status add_element(fl_cursor *cursor, fl_block *block) {
+    generator *self = cursor->own;
+    fl_tag tag = {.key = self->position, .record = self->position};
+    fl_status status = produce(cursor);
+    if (status == FL_OK || fl_is_failure(status)) self->position++;
+    if (status != FL_OK) return fl_tag_blame(&tag, status);
+    fl_block_tags(block)[block->count] = tag;
+    for (size_t column = FL_FIRST_COMPONENT; column < block->width; column++) {
+        fl_status set = fl_block_set(block, column, block->count, self->components[column - FL_FIRST_COMPONENT]);
+        if (set != FL_OK) status = set;
+    }
+    block->count += status == FL_OK;
+    return status;
+}
+
+static fl_status generator_next(fl_cursor *cursor, fl_want want, fl_block **out) {
+    const generator *self = cursor->own;
+    if (want.need == 0) return FL_DEFERRED;
+    if (!self->is_open && self->produced > 0) return FL_END; // It could not be opened, and has said so.
+    FL_TRY(catch_up(cursor));
+    FL_TRY(fl_block_new_table(&cursor->dataset->layout, want.need, out));
+    fl_status status = FL_OK;
+    while (status == FL_OK && (*out)->count < want.need) status = add_element(cursor, *out);
+    fl_block_seal(*out);
+    return status;
+}
+
+static fl_status generator_open(fl_cursor *cursor, const fl_state *saved) {
+    generator *self = cursor->own;
+    self->position = fl_state_number(saved, "position");
+    FL_TRY(FL_NEW(self->components, cursor->dataset->spec->width));
+    return cursor->ended ? FL_OK : catch_up(cursor);
+}
+
+static fl_status generator_save(const fl_cursor *cursor, fl_state *state) {
+    return fl_state_put_number(state, "position", ((const generator *)cursor->own)->position);
+}
+
+static void generator_close(fl_cursor *cursor) {
+    stop(cursor);
+    free(((generator *)cursor->own)->components);
+}
+
+const fl_stage fl_stage_from_generator = {
+    .name = "from_generator",
+    .params = FL_PARAMS({"generator", FL_ARG_FOREIGN, FL_REQUIRED}, {"spec", FL_ARG_SPEC, FL_REQUIRED}),
+    .build = generator_build,
+    .cursor_size = sizeof(generator),
+    .open = generator_open,
+    .next = generator_next,
+    .save = generator_save,
+    .close = generator_close,
+};

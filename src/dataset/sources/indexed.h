@@ -1,0 +1,12 @@
+// The cursor of a source that can make any of its elements from the number alone. Such a source needs only a `build`
+// that sets its cardinality, and a `fetch`.
+#pragma once
+
+#include "dataset/stage.h"
+
+fl_status fl_indexed_open(fl_cursor *cursor, const fl_state *saved);
+fl_status fl_indexed_next(fl_cursor *cursor, fl_want want, fl_block **out);
+fl_status fl_indexed_save(const fl_cursor *cursor, fl_state *state);
+
+#define FL_INDEXED_CURSOR \
+    .cursor_size = sizeof(uint64_t), .open = fl_indexed_open, .next = fl_indexed_next, .save = fl_indexed_save

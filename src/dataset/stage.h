@@ -1,0 +1,108 @@
+// What a stage is made of. A stage is one file that defines `const fl_stage fl_stage_NAME`, and the line FL_STAGE(NAME)
+// in stages.def. stages/take.c is the one to copy.
+//
+// A stage has an ordered half (`next`), a pure half (`transform`), or both. The ordered half runs on one thread at a
+// time, and should only move handles. The core runs pure halves ahead of need and in parallel, fused with those of the
+// stages that follow. The core also opens, saves and closes the input, takes the epoch, and names the stage in errors.
+//
+// Read-ahead must not be visible. So where a stage would have an effect that its fl_want does not allow, it returns
+// FL_DEFERRED. Like FL_INTERRUPTED that loses nothing: whatever a stage has gathered so far stays in its cursor.
+#pragma once
+
+#include "dataset/ledger.h"
+#include "dataset/plan.h"
+#include "dataset/state.h"
+
+/// What a cursor is asked for.
+typedef struct fl_want {
+    size_t most; ///< At least 1.
+    size_t need; ///< How many of those are sure to be read, or were asked for by a prefetch. Only they may call foreign
+                 ///< code.
+    /// 0 if the consumer is waiting for the first element, which alone allows other effects. For read-ahead, the time
+    /// at which to give up.
+    int64_t deadline;
+} fl_want;
+
+static inline bool fl_is_waited_for(fl_want want) { return want.deadline == 0; }
+
+static inline fl_want fl_want_at_most(fl_want want, size_t limit) {
+    return (fl_want){FL_MIN(want.most, limit), FL_MIN(want.need, limit), want.deadline};
+}
+
+/// The want of a stage that must have `first` elements for its own first one, and `each` more for every further one.
+fl_want fl_want_scaled(fl_want want, size_t first, size_t each);
+/// The want for more input, once there is something to give: not waited for, and soon given up.
+fl_want fl_want_ahead(fl_want want, size_t in_hand);
+
+/// What the cursors of one iterator share.
+typedef struct fl_pass {
+    size_t max_threads, ram_budget, max_block;
+    atomic_size_t buffered_bytes;
+    fl_ledger ledger;
+    bool restoring; ///< No threads are started meanwhile, so that elements can be fetched through any cursor.
+} fl_pass;
+
+/// One opening of a stage.
+typedef struct fl_cursor fl_cursor;
+struct fl_cursor {
+    fl_dataset *dataset;
+    const fl_arg *args;
+    fl_cursor *input; ///< NULL for a source, and until a stage with FL_OPENS_INPUT opens it.
+    void *own;        ///< The stage's `cursor_size` bytes, zeroed.
+    fl_epoch epoch;   ///< If the stage is FL_SEEDED.
+    fl_pass *pass;
+    fl_ledger *ledger; ///< Under which the input is opened.
+    uint64_t path;
+    uint64_t input_pass; ///< How many times the input had been opened before.
+
+    // The core's:
+    bool ended, just_failed;
+    fl_error *held_error;
+    struct fl_lane *lane;
+    struct fl_prefetcher *prefetcher;
+};
+
+struct fl_stage {
+    const char *name;
+    const fl_param *params;
+    /// Checks the arguments and fills in the dataset.
+    fl_status (*build)(fl_dataset *dataset);
+
+    size_t cursor_size;
+    /// Starts at `saved`, or at the beginning if that is NULL. A saved input has been opened already.
+    fl_status (*open)(fl_cursor *cursor, const fl_state *saved);
+    /// Gives from 1 to `want.most` elements, or more if there is a `transform`. It may give a block and also return
+    /// something other than FL_OK, which then comes after the block. Not called again after FL_END. Default: the
+    /// input's.
+    fl_status (*next)(fl_cursor *cursor, fl_want want, fl_block **out);
+    fl_status (*save)(const fl_cursor *cursor, fl_state *state);
+    void (*close)(fl_cursor *cursor); ///< Called after the input's, and also after a failed `open`.
+    bool rereads_input;               ///< A restore reads the input from its start, so that is not saved.
+
+    /// Makes a block from the one that `next` gave, which it leaves unchanged. The result may be that same block, or
+    /// empty. After a failure, the core runs it on smaller parts to find the element. Runs on many threads at once.
+    fl_status (*transform)(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out);
+    bool only_selects; ///< The `transform` drops or checks elements and changes none, so a fetch need not run it.
+
+    /// For a fetchable source: fills in the components of a block that has only its tags.
+    fl_status (*fetch)(const fl_dataset *dataset, fl_block *block);
+};
+
+/// Gives from 1 to `want.most` elements, or a status and no block. A failure stands for one element.
+fl_status fl_cursor_next(fl_cursor *cursor, fl_want want, fl_block **out);
+
+/// Reads and drops `count` elements or failures, for a restore.
+fl_status fl_cursor_pass_over(fl_cursor *cursor, uint64_t count);
+
+/// Opens the input, in place of the one before, for the `pass`-th time. FL_DEFERRED if that would take an epoch and
+/// `want` is not waited for.
+fl_status fl_cursor_open_input(fl_cursor *cursor, fl_want want, uint64_t pass);
+
+/// Adds rows of the input's elements to `*saved`, in the form that a state keeps: tags alone if they can be fetched.
+/// A failure frees `*saved`.
+fl_status fl_cursor_save_rows(const fl_cursor *cursor, fl_block *from, fl_rows rows, size_t count, fl_block **saved);
+/// Makes a table of the elements that were saved so. NULL for NULL.
+fl_status fl_cursor_restore_rows(const fl_cursor *cursor, fl_block *saved, fl_block **out);
+
+/// A block of `count` elements, for a source that numbers them from `first`.
+fl_status fl_source_block(const fl_dataset *dataset, uint64_t first, size_t count, fl_block **out);

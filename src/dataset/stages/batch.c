@@ -1,0 +1,117 @@
+// batch and padded_batch: runs of `batch_size` elements, stacked. As in TensorFlow, a failure of the input takes the
+// place of the batch that it falls in, and the next batch starts after it.
+#include "dataset/collate.h"
+#include "dataset/stage.h"
+
+enum { INPUT, BATCH_SIZE, DROP_REMAINDER, PADDED_SHAPES, PADDING_VALUES };
+#define BATCH_PARAMS \
+    FL_INPUT_PARAM, {"batch_size", FL_ARG_INT, FL_REQUIRED}, { "drop_remainder", FL_ARG_INT }
+
+typedef struct batcher {
+    fl_block *unfinished;
+} batcher;
+
+extern const fl_stage fl_stage_padded_batch;
+static bool pads(const fl_dataset *dataset) { return dataset->stage == &fl_stage_padded_batch; }
+
+static fl_status batch_build(fl_dataset *dataset) {
+    FL_TRY(fl_require_positive(&dataset->args[BATCH_SIZE]));
+    int64_t size = dataset->args[BATCH_SIZE].integer, count = dataset->cardinality;
+    bool drops = dataset->args[DROP_REMAINDER].integer;
+    if (count >= 0) dataset->cardinality = count / size + (!drops && count % size != 0);
+    return fl_collate_build(dataset, dataset->input->spec, drops ? size : FL_UNKNOWN_SIZE, pads(dataset));
+}
+
+static bool is_dense(const fl_block *block) {
+    for (size_t i = FL_FIRST_COMPONENT; i < block->width; i++)
+        if (!block->columns[i].dense || block->columns[i].dense->type.rank == FL_MAX_RANK) return false;
+    return true;
+}
+
+static fl_status view_as_batches(fl_tensor *column, size_t count, size_t size, fl_tensor **out) {
+    fl_type type = column->type;
+    type.dims[0] = (int64_t)size;
+    FL_TRY(fl_type_insert_axis(&type, 0, (int64_t)count));
+    return fl_tensor_view(column, &type, 0, out);
+}
+
+// Dense columns are batches already, and need only another shape.
+static fl_status reshape(fl_block *in, size_t count, size_t size, fl_block **out) {
+    FL_TRY(fl_block_new_tagged(in->width, count, out));
+    for (size_t i = 0; i < count; i++) fl_block_tags(*out)[i] = fl_block_tags(in)[i * size];
+    FL_TRY(view_as_batches(in->columns[FL_TAGS].dense, count, size, &(*out)->columns[FL_MEMBERS].dense));
+    for (size_t i = FL_FIRST_COMPONENT; i < in->width; i++)
+        FL_TRY(view_as_batches(in->columns[i].dense, count, size, &(*out)->columns[i].dense));
+    return FL_OK;
+}
+
+static fl_status cut_into_groups(fl_block *in, size_t count, size_t size, fl_block **out) {
+    FL_TRY(fl_block_new(0, count, out));
+    for (size_t i = 0; i < count; i++) FL_TRY(fl_block_slice(in, i * size, size, FL_MOVE, &(*out)->groups[i]));
+    return FL_OK;
+}
+
+static fl_status finish(batcher *self, fl_block **out) {
+    fl_block_seal(self->unfinished);
+    return fl_add_group(out, 1, &self->unfinished);
+}
+
+static fl_status take_in(fl_cursor *cursor, fl_block *in, size_t size, fl_block **out) {
+    batcher *self = cursor->own;
+    size_t whole = self->unfinished ? 0 : in->count / size, rest = in->count - whole * size;
+    if (whole > 0) {
+        bool as_is = !pads(cursor->dataset) && is_dense(in);
+        FL_TRY(fl_block_keep_if_ok((as_is ? reshape : cut_into_groups)(in, whole, size, out), out));
+    }
+    if (rest == 0) return FL_OK;
+    const fl_layout *layout = &cursor->dataset->input->layout;
+    FL_TRY(fl_block_reserve(&self->unfinished, layout, FL_MIN(size, FL_LARGEST_BLOCK)));
+    FL_TRY(fl_block_append(&self->unfinished, layout, in, fl_rows_from(whole * size), rest, FL_MOVE));
+    return self->unfinished->count == size ? finish(self, out) : FL_OK;
+}
+
+static fl_status batch_next(fl_cursor *cursor, fl_want want, fl_block **out) {
+    batcher *self = cursor->own;
+    size_t size = (size_t)cursor->args[BATCH_SIZE].integer;
+    fl_status status = FL_OK;
+    while (status == FL_OK && !*out) {
+        // An unfinished batch is only topped up, so that the next block can be cut without copying.
+        fl_want rows = self->unfinished ? fl_want_scaled(want, size - self->unfinished->count, 0)
+                                        : fl_want_scaled(want, size, size);
+        fl_block *in = NULL;
+        status = fl_cursor_next(cursor->input, rows, &in);
+        if (status == FL_OK) status = take_in(cursor, in, size, out);
+        fl_block_free(in);
+    }
+    if (status == FL_END && self->unfinished && !cursor->args[DROP_REMAINDER].integer) FL_TRY(finish(self, out));
+    if (status == FL_END || fl_is_failure(status)) fl_block_keep_if_ok(status, &self->unfinished);
+    return status;
+}
+
+static fl_status batch_transform(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out) {
+    return fl_collate(dataset, pads(dataset) ? &(fl_padding){&dataset->args[PADDING_VALUES]} : NULL, in, out);
+}
+
+static fl_status batch_open(fl_cursor *cursor, const fl_state *saved) {
+    batcher *self = cursor->own;
+    FL_TRY(fl_cursor_restore_rows(cursor, fl_state_rows(saved, "unfinished"), &self->unfinished));
+    return fl_state_require(!self->unfinished || self->unfinished->count < (size_t)cursor->args[BATCH_SIZE].integer);
+}
+
+static fl_status batch_save(const fl_cursor *cursor, fl_state *state) {
+    const batcher *self = cursor->own;
+    fl_block *rows = NULL;
+    if (self->unfinished)
+        FL_TRY(fl_cursor_save_rows(cursor, self->unfinished, fl_rows_from(0), self->unfinished->count, &rows));
+    return fl_state_put_rows(state, "unfinished", rows);
+}
+
+static void batch_close(fl_cursor *cursor) { fl_block_free(((batcher *)cursor->own)->unfinished); }
+
+#define BATCH_METHODS \
+    .build = batch_build, .cursor_size = sizeof(batcher), .open = batch_open, .next = batch_next, .save = batch_save, \
+    .close = batch_close, .transform = batch_transform
+
+const fl_stage fl_stage_batch = {.name = "batch", .params = FL_PARAMS(BATCH_PARAMS), BATCH_METHODS};
+const fl_stage fl_stage_padded_batch = {
+    .name = "padded_batch", .params = FL_PARAMS(BATCH_PARAMS, FL_PADDING_PARAMS), BATCH_METHODS};

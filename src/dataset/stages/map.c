@@ -1,0 +1,31 @@
+// map: a function of each element. `structure` nests its outputs; without it, several make a tuple.
+#include "base/memory.h"
+#include "dataset/apply.h"
+#include "dataset/stage.h"
+
+enum { INPUT, FUNCTION, STRUCTURE };
+
+static fl_status map_build(fl_dataset *dataset) {
+    const fl_function *function = dataset->args[FUNCTION].function;
+    FL_TRY(fl_dataset_adopt_function(dataset, function));
+    dataset->fetchable = fl_fetches_through(dataset);
+    size_t count = fl_function_output_count(function);
+    fl_type *types = NULL;
+    FL_TRY(FL_NEW(types, count));
+    for (size_t i = 0; i < count; i++) types[i] = *fl_function_output_type(function, i);
+    fl_status status = fl_dataset_set_spec(dataset, dataset->args[STRUCTURE].spec, types, count);
+    free(types);
+    return status;
+}
+
+static fl_status map_transform(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out) {
+    return fl_block_apply(dataset->args[FUNCTION].function, epoch, in, FL_FIRST_COMPONENT, out);
+}
+
+const fl_stage fl_stage_map = {
+    .name = "map",
+    .params = FL_PARAMS(FL_INPUT_PARAM, {"function", FL_ARG_FUNCTION, FL_REQUIRED},
+                        {"structure", FL_ARG_SPEC, FL_TUNING}, FL_DRAWN_SEED_PARAM),
+    .build = map_build,
+    .transform = map_transform,
+};

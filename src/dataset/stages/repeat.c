@@ -1,0 +1,77 @@
+// repeat: `count` passes over the input, or passes without end if that is negative. It uses up the input's epochs as
+// TensorFlow does, which opens the input once more after the last pass, unless that input is a shuffle.
+#include "base/philox.h"
+#include "dataset/stage.h"
+
+enum { INPUT, COUNT };
+
+typedef struct repeater {
+    bool pass_gave; // An element or a failure.
+} repeater;
+
+extern const fl_stage fl_stage_shuffle;
+
+static fl_status repeat_build(fl_dataset *dataset) {
+    int64_t count = dataset->args[COUNT].integer, have = dataset->cardinality;
+    if (count == 0 || have == 0)
+        dataset->cardinality = 0;
+    else if (count < 0)
+        dataset->cardinality = FL_INFINITE_CARDINALITY;
+    else if (have > 0 && __builtin_mul_overflow(have, count, &dataset->cardinality))
+        dataset->cardinality = FL_UNKNOWN_CARDINALITY;
+    if (count == 0) dataset->traits |= FL_OPENS_INPUT; // And never does.
+    if (count == 1) dataset->traits |= FL_TRANSPARENT;
+    // The tag of an element does not say under which epoch it drew.
+    dataset->fetchable = dataset->input->fetchable && (count == 1 || !(dataset->input->all_traits & FL_DRAWS));
+    return FL_OK;
+}
+
+// Keys must be unique within this stage's pass too.
+static fl_status mix_pass_into_keys(fl_block *block, uint64_t pass) {
+    fl_tensor **tags = &block->columns[FL_TAGS].dense, *shared = *tags;
+    if (!fl_tensor_is_private(shared)) {
+        fl_status status = fl_tensor_create(&shared->type, shared->data, tags);
+        fl_release(shared);
+        FL_TRY(status);
+    }
+    uint64_t salt = fl_scramble(pass + 1);
+    for (fl_tag *tag = fl_block_tags(block); tag < fl_block_tags(block) + block->count; tag++)
+        tag->key = fl_scramble(tag->key + salt);
+    return FL_OK;
+}
+
+static fl_status repeat_next(fl_cursor *cursor, fl_want want, fl_block **out) {
+    repeater *self = cursor->own;
+    uint64_t count = (uint64_t)cursor->args[COUNT].integer; // A negative one is never reached.
+    bool endless = cursor->args[COUNT].integer < 0;
+    while (cursor->input && cursor->input_pass < count) {
+        fl_status status = fl_cursor_next(cursor->input, want, out);
+        self->pass_gave |= status == FL_OK || fl_is_failure(status);
+        if (status == FL_OK) return fl_block_keep_if_ok(mix_pass_into_keys(*out, cursor->input_pass), out);
+        if (status != FL_END) return status;
+        if (endless && !self->pass_gave) break;
+        if (cursor->input_pass + 1 == count && cursor->input->dataset->stage == &fl_stage_shuffle) break;
+        FL_TRY(fl_cursor_open_input(cursor, want, cursor->input_pass + 1));
+        self->pass_gave = false;
+    }
+    return FL_END;
+}
+
+static fl_status repeat_open(fl_cursor *cursor, const fl_state *saved) {
+    ((repeater *)cursor->own)->pass_gave = fl_state_number(saved, "pass_gave");
+    return FL_OK;
+}
+
+static fl_status repeat_save(const fl_cursor *cursor, fl_state *state) {
+    return fl_state_put_number(state, "pass_gave", ((const repeater *)cursor->own)->pass_gave);
+}
+
+const fl_stage fl_stage_repeat = {
+    .name = "repeat",
+    .params = FL_PARAMS(FL_INPUT_PARAM, {"count", FL_ARG_INT, .number = -1}),
+    .build = repeat_build,
+    .cursor_size = sizeof(repeater),
+    .open = repeat_open,
+    .next = repeat_next,
+    .save = repeat_save,
+};

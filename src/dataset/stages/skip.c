@@ -1,0 +1,47 @@
+// skip: all but the first `count` elements, or none if that is negative.
+#include "dataset/stage.h"
+
+enum { INPUT, COUNT };
+
+typedef struct skipper {
+    uint64_t skipped;
+} skipper;
+
+static fl_status skip_build(fl_dataset *dataset) {
+    int64_t count = dataset->args[COUNT].integer, have = dataset->cardinality;
+    if (count < 0 || have >= 0) dataset->cardinality = count < 0 ? 0 : FL_MAX(have - count, 0);
+    if (count < 0) dataset->traits |= FL_OPENS_INPUT; // And never does.
+    dataset->fetchable = dataset->input->fetchable;
+    return FL_OK;
+}
+
+static fl_status skip_open(fl_cursor *cursor, const fl_state *saved) {
+    ((skipper *)cursor->own)->skipped = fl_state_number(saved, "skipped");
+    return FL_OK;
+}
+
+static fl_status skip_next(fl_cursor *cursor, fl_want want, fl_block **out) {
+    skipper *self = cursor->own;
+    if (!cursor->input) return FL_END;
+    for (uint64_t count = (uint64_t)cursor->args[COUNT].integer; self->skipped < count;) {
+        fl_block *dropped = NULL;
+        FL_TRY(fl_cursor_next(cursor->input, fl_want_scaled(want, count - self->skipped, 0), &dropped));
+        self->skipped += dropped->count;
+        fl_block_free(dropped);
+    }
+    return fl_cursor_next(cursor->input, want, out);
+}
+
+static fl_status skip_save(const fl_cursor *cursor, fl_state *state) {
+    return fl_state_put_number(state, "skipped", ((const skipper *)cursor->own)->skipped);
+}
+
+const fl_stage fl_stage_skip = {
+    .name = "skip",
+    .params = FL_PARAMS(FL_INPUT_PARAM, {"count", FL_ARG_INT, FL_REQUIRED}),
+    .build = skip_build,
+    .cursor_size = sizeof(skipper),
+    .open = skip_open,
+    .next = skip_next,
+    .save = skip_save,
+};
