@@ -27,8 +27,10 @@ static void read_words(fl_philox stream, size_t first, size_t count, uint32_t *w
 }
 
 static float unit_float(uint32_t word) { return (float)(int32_t)(word & 0x7FFFFF) * 0x1p-23F; }
-static double unit_double(const uint32_t *words) {
-    return (double)((int64_t)(words[0] & 0xFFFFF) << 32 | words[1]) * 0x1p-52;
+
+static double next_double(fl_philox *stream) {
+    int64_t high = fl_philox_next(stream) & 0xFFFFF;
+    return (double)(high << 32 | fl_philox_next(stream)) * 0x1p-52;
 }
 
 static void uniform_halves(fl_philox stream, size_t first, size_t count, void *items) {
@@ -44,9 +46,8 @@ static void uniform_floats(fl_philox stream, size_t first, size_t count, void *i
 }
 
 static void uniform_doubles(fl_philox stream, size_t first, size_t count, void *items) {
-    uint32_t words[2 * CHUNK];
-    read_words(stream, 2 * first, 2 * count, words);
-    for (size_t i = 0; i < count; i++) ((double *)items)[i] = unit_double(words + 2 * i);
+    stream.position = 2 * first;
+    for (size_t i = 0; i < count; i++) ((double *)items)[i] = next_double(&stream);
 }
 
 // Two normals from two uniforms, after Box and Muller.
@@ -57,9 +58,8 @@ static void float_pair(fl_philox *stream, float pair[2]) {
 }
 
 static void double_pair(fl_philox *stream, double pair[2]) {
-    uint32_t words[4];
-    for (size_t i = 0; i < 4; i++) words[i] = fl_philox_next(stream);
-    double radius = sqrt(-2 * log(fmax(unit_double(words), 1e-7))), angle = 2 * M_PI * unit_double(words + 2);
+    double radius = sqrt(-2 * log(fmax(next_double(stream), 1e-7)));
+    double angle = 2 * M_PI * next_double(stream);
     pair[0] = radius * sin(angle), pair[1] = radius * cos(angle);
 }
 
