@@ -9,6 +9,7 @@ import pytest
 
 import feedline as tf
 from feedline._message import wrapped
+from feedline._tracing import Trace, recording_into
 from feedline.io import FixedLenFeature, FixedLenSequenceFeature, RaggedFeature, VarLenFeature
 
 
@@ -150,3 +151,15 @@ def test_to_dense_checks_its_indices():
             tf.sparse.to_dense(tf.SparseTensor(indices, [1, 2], [3]))
     with pytest.raises(ValueError, match=r"values \(n,\)"):
         tf.SparseTensor([[0]], [1, 2], [3])
+
+
+def test_static_shapes_while_tracing():
+    features = {"f": FixedLenFeature([2], tf.int64), "s": FixedLenSequenceFeature([3], tf.float32, True)}
+    with recording_into(trace := Trace()):
+        batch = tf.io.parse_example(trace.input(tf.TensorSpec([4], tf.string)), features)
+        single = tf.io.parse_single_example(trace.input(tf.TensorSpec(None, tf.string)), features)
+        unranked = tf.io.parse_example(trace.input(tf.TensorSpec(None, tf.string)), features)
+        dense = tf.sparse.to_dense(parse(trace.input(tf.TensorSpec([], tf.string)), VarLenFeature(tf.string)))
+    assert (batch["f"].shape, batch["s"].shape) == ([4, 2], [4, None, 3])
+    assert (single["f"].shape, single["s"].shape) == ([2], [None, 3])
+    assert (unranked["f"].shape.rank, dense.shape) == (None, [None])
