@@ -22,25 +22,37 @@ void fl_ledger_close(fl_ledger *ledger) {
     *ledger = (fl_ledger){0};
 }
 
-static const fl_epoch *planned_epoch(const fl_ledger *ledger, uint64_t path) {
-    for (; ledger; ledger = ledger->outer) {
-        if (!ledger->planned) continue;
-        const fl_ledger_entry *entries = (const fl_ledger_entry *)((uint64_t *)ledger->planned->data + 1);
-        for (size_t i = 0; i < ledger->planned->count / ENTRY_WORDS; i++)
-            if (entries[i].path == path) return &entries[i].epoch;
+static size_t planned_count(const fl_ledger *ledger) {
+    return ledger->planned ? ledger->planned->count / ENTRY_WORDS : 0;
+}
+
+static const fl_ledger_entry *planned_entries(const fl_ledger *ledger) {
+    return (const fl_ledger_entry *)((const uint64_t *)ledger->planned->data + 1);
+}
+
+// The innermost ledger's answer. Each that knows the path notes that it has got that far.
+static const fl_epoch *use_planned(fl_ledger *ledger, uint64_t path) {
+    if (!ledger) return NULL;
+    const fl_epoch *outer = use_planned(ledger->outer, path);
+    for (size_t step = 0, count = planned_count(ledger); step < count; step++) {
+        size_t i = (ledger->planned_used + step) % count; // Mostly the very next.
+        if (planned_entries(ledger)[i].path != path) continue;
+        ledger->planned_used = FL_MAX(ledger->planned_used, i + 1);
+        return &planned_entries(ledger)[i].epoch;
     }
-    return NULL;
+    return outer;
 }
 
 fl_status fl_ledger_take(fl_ledger *ledger, fl_dataset *dataset, uint64_t path, fl_epoch *out) {
     bool advances = dataset->traits & FL_TAKES_EPOCHS;
     fl_status status = FL_OK;
     fl_lock(FL_LOCK_RUN_STATE);
-    const fl_epoch *planned = planned_epoch(ledger, path);
+    const fl_epoch *planned = use_planned(ledger, path);
     *out = planned ? *planned : dataset->run.next_epoch;
     if (!planned && advances) dataset->run.next_epoch.number++;
     // An epoch that never changes matters only to a cache, which may outlive the seed.
     for (; ledger && status == FL_OK && (advances || ledger->outer); ledger = ledger->outer) {
+        if (!planned && advances) ledger->planned_used = planned_count(ledger);
         status = FL_RESERVE(ledger->taken, ledger->capacity, ledger->count + 1);
         if (status == FL_OK) ledger->taken[ledger->count++] = (fl_ledger_entry){path, *out};
     }
@@ -69,12 +81,15 @@ void fl_ledger_forget_before(fl_ledger *ledger, uint64_t mark) {
 fl_status fl_ledger_export(const fl_ledger *ledger, uint64_t mark, fl_tensor **out) {
     fl_lock(FL_LOCK_RUN_STATE);
     size_t first = mark > ledger->forgotten ? mark - ledger->forgotten : 0, count = ledger->count - first;
-    fl_type type = fl_vector_type(FL_UINT64, (int64_t)(1 + count * ENTRY_WORDS));
+    size_t ahead = planned_count(ledger) - ledger->planned_used;
+    fl_type type = fl_vector_type(FL_UINT64, (int64_t)(1 + (count + ahead) * ENTRY_WORDS));
     fl_status status = fl_tensor_new(&type, out);
     if (status == FL_OK) {
-        uint64_t *words = (*out)->data;
-        words[0] = ledger->root;
-        if (count) memcpy(words + 1, ledger->taken + first, count * sizeof *ledger->taken);
+        uint64_t *root = (*out)->data;
+        fl_ledger_entry *entries = (fl_ledger_entry *)(root + 1);
+        *root = ledger->root;
+        for (size_t i = 0; i < count; i++) entries[i] = ledger->taken[first + i];
+        for (size_t i = 0; i < ahead; i++) entries[count + i] = planned_entries(ledger)[ledger->planned_used + i];
     }
     fl_unlock(FL_LOCK_RUN_STATE);
     return status;

@@ -13,9 +13,10 @@ typedef struct fl_ledger_entry {
 /// A pass has one, and so has each cache that is being filled. Its fields are under FL_LOCK_RUN_STATE.
 typedef struct fl_ledger fl_ledger;
 struct fl_ledger {
-    fl_ledger *outer;   ///< Also hears of what is taken here.
-    uint64_t root;      ///< The path that the others start from.
-    fl_tensor *planned; ///< From fl_ledger_export(), or NULL.
+    fl_ledger *outer;    ///< Also hears of what is taken here.
+    uint64_t root;       ///< The path that the others start from.
+    fl_tensor *planned;  ///< From fl_ledger_export(), or NULL.
+    size_t planned_used; ///< How many of its entries lie in the past.
     fl_ledger_entry *taken;
     size_t count, capacity;
     uint64_t forgotten; ///< How many entries came before `taken`.
@@ -30,5 +31,5 @@ fl_status fl_ledger_take(fl_ledger *ledger, fl_dataset *dataset, uint64_t path, 
 
 uint64_t fl_ledger_mark(const fl_ledger *ledger); ///< How many entries there have been.
 void fl_ledger_forget_before(fl_ledger *ledger, uint64_t mark);
-/// The root, and the entries from `mark` on.
+/// The root, the entries from `mark` on, and the planned ones that are still to come.
 fl_status fl_ledger_export(const fl_ledger *ledger, uint64_t mark, fl_tensor **out);
