@@ -81,7 +81,6 @@ typedef struct fl_callback {
 /// Steps are those of the epoch, or of the validation while that runs. Everything counts from 0.
 typedef struct fl_position {
     int64_t epoch, epochs; ///< Both 0 outside fl_fit().
-    int64_t batch;         ///< The first step of the latest group of `steps_per_execution`.
     int64_t steps_done;
     int64_t steps; ///< How many are expected, or FL_UNKNOWN_CARDINALITY.
 } fl_position;
@@ -154,7 +153,8 @@ typedef struct fl_progress fl_progress; ///< Serves one loop at a time.
 
 FL_API fl_status fl_progress_create(const fl_progress_options *options, fl_progress **out);
 FL_API fl_callback fl_progress_callback(fl_progress *progress);
-/// Ends a line that a failed loop left open.
+/// Erases the line that is being redrawn, if there is one, so that others can write. The next update brings it back.
+FL_API fl_status fl_progress_clear(fl_progress *progress);
 FL_API void fl_progress_release(fl_progress *progress);
 
 #endif

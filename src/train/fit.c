@@ -1,0 +1,71 @@
+// Epochs and validation.
+#include <inttypes.h>
+
+#include "train/loop.h"
+#include "train/options.h"
+
+static fl_status check_epochs(const fl_fit_options *options) {
+    const struct {
+        const char *name;
+        int64_t value;
+    } counts[] = {{"epochs", options->epochs},
+                  {"initial_epoch", options->initial_epoch},
+                  {"validation_freq", options->validation_freq}};
+    for (size_t i = 0; i < FL_LENGTH(counts); i++)
+        if (counts[i].value < 0)
+            return fl_error_set(FL_INVALID_ARGUMENT, "`%s` cannot be %" PRId64, counts[i].name, counts[i].value);
+    return FL_OK;
+}
+
+static bool validates_after(const fl_fit_options *options, int64_t epoch) {
+    if (!options->validation_data) return false;
+    if (!options->validation_epochs) return (epoch + 1) % FL_MAX(options->validation_freq, 1) == 0;
+    for (size_t i = 0; i < options->validation_epoch_count; i++)
+        if (options->validation_epochs[i] == epoch + 1) return true;
+    return false;
+}
+
+static fl_status validate(fl_loop *loop, fl_feed *validation) {
+    bool logs_are_wanted = loop->wanted_events & (FL_ON_EPOCH_END | FL_ON_TRAIN_END);
+    fl_logs logs = {0};
+    if (logs_are_wanted) FL_TRY(fl_loop_logs(loop, &logs)); // Keeps the epoch's, before the model forgets them.
+    validation->position = loop->main->position;
+    FL_TRY(fl_loop_run_pass(loop, validation));
+    if (logs_are_wanted) FL_TRY(fl_loop_logs(loop, &logs));
+    loop->current = loop->main;
+    return fl_log_table_merge(&loop->main->logs, "val_", logs);
+}
+
+static fl_status run_epochs(fl_loop *loop, const fl_fit_options *options, fl_feed *validation) {
+    fl_feed *training = loop->main;
+    fl_position *at = &training->position;
+    at->epochs = FL_MAX(options->epochs, 1);
+    at->epoch = options->initial_epoch;
+    FL_TRY(fl_loop_begin(loop, training, FL_ON_TRAIN_BEGIN));
+    for (int64_t epoch = options->initial_epoch; epoch < at->epochs && !training->stopping; epoch++) {
+        at->epoch = epoch;
+        FL_TRY(fl_loop_begin(loop, training, FL_ON_EPOCH_BEGIN));
+        FL_TRY(fl_loop_take_steps(loop));
+        if (at->steps_done == 0) break;
+        if (validates_after(options, epoch)) FL_TRY(validate(loop, validation));
+        FL_TRY(fl_loop_emit(loop, FL_ON_EPOCH_END));
+    }
+    fl_feed_rewind(training);
+    return fl_loop_emit(loop, FL_ON_TRAIN_END);
+}
+
+fl_status fl_fit(fl_model *model, fl_dataset *data, const fl_fit_options *options) {
+    fl_fit_options given;
+    FL_TRY(FL_COPY_SIZED(fl_fit_options, &given, options));
+    FL_TRY(check_epochs(&given));
+    fl_loop loop = {model, given.callbacks, given.callback_count, given.steps_per_execution};
+    fl_feed training = {FL_TRAINING, data, given.steps_per_epoch, "the training data", "steps_per_epoch"};
+    fl_feed validation = {FL_TESTING, given.validation_data, given.validation_steps, "the validation data",
+                          "validation_steps"};
+    FL_TRY(fl_loop_start(&loop, &training));
+    if (validation.data) FL_TRY(fl_feed_check(&validation, model));
+    fl_status status = run_epochs(&loop, &given, &validation);
+    fl_feed_free(&training);
+    fl_feed_free(&validation);
+    return status;
+}

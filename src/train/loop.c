@@ -1,0 +1,190 @@
+#include "train/loop.h"
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "tensor/tensor.h"
+
+static const struct {
+    const char *name;
+    fl_event begin, end, batch_begin, batch_end;
+} phases[] = {
+    [FL_TRAINING] = {"training", FL_ON_TRAIN_BEGIN, FL_ON_TRAIN_END, FL_ON_TRAIN_BATCH_BEGIN, FL_ON_TRAIN_BATCH_END},
+    [FL_TESTING] = {"evaluation", FL_ON_TEST_BEGIN, FL_ON_TEST_END, FL_ON_TEST_BATCH_BEGIN, FL_ON_TEST_BATCH_END},
+    [FL_PREDICTING] = {"prediction", FL_ON_PREDICT_BEGIN, FL_ON_PREDICT_END, FL_ON_PREDICT_BATCH_BEGIN,
+                       FL_ON_PREDICT_BATCH_END},
+};
+
+// What callbacks may ask
+
+const fl_position *fl_loop_position(const fl_loop *loop) { return &loop->current->position; }
+
+fl_status fl_loop_logs(fl_loop *loop, fl_logs *out) {
+    fl_feed *feed = loop->current;
+    const fl_model *model = loop->model;
+    if (feed->logs_are_stale && feed->phase != FL_PREDICTING && model->methods.read_logs) {
+        FL_TRY(model->methods.read_logs(model->context, out));
+        feed->logs.count = 0;
+        FL_TRY(fl_log_table_merge(&feed->logs, "", *out));
+    }
+    feed->logs_are_stale = false;
+    *out = fl_log_table_view(&feed->logs);
+    return FL_OK;
+}
+
+fl_status fl_loop_set_log(fl_loop *loop, const char *name, double value) {
+    fl_logs present;
+    FL_TRY(fl_loop_logs(loop, &present));
+    return fl_log_table_merge(&loop->current->logs, "", (fl_logs){1, &name, &value});
+}
+
+fl_tensor *const *fl_loop_outputs(const fl_loop *loop, size_t *count) {
+    *count = FL_MIN(loop->output_count, loop->prediction_count);
+    return *count ? loop->predictions + loop->prediction_count - *count : NULL;
+}
+
+void fl_loop_stop(fl_loop *loop) { loop->main->stopping = true; }
+
+// Feeds
+
+fl_status fl_feed_check(const fl_feed *feed, const fl_model *model) {
+    const fl_model_methods *methods = &model->methods;
+    const bool has_step[] = {methods->train_step != NULL, methods->test_step != NULL, methods->predict_step != NULL};
+    if (!has_step[feed->phase])
+        return fl_error_set(FL_FAILED_PRECONDITION, "the model has no step for %s", phases[feed->phase].name);
+    if (feed->step_limit < 0)
+        return fl_error_set(FL_INVALID_ARGUMENT, "`%s` cannot be %" PRId64, feed->limit_name, feed->step_limit);
+    if (feed->step_limit == 0 && fl_dataset_cardinality(feed->data) == FL_INFINITE_CARDINALITY)
+        return fl_error_set(FL_INVALID_ARGUMENT, "%s repeats for ever; pass `%s`, or leave out repeat()", feed->name,
+                            feed->limit_name);
+    return FL_OK;
+}
+
+void fl_feed_rewind(fl_feed *feed) {
+    fl_iterator_release(feed->iterator);
+    feed->iterator = NULL;
+    feed->taken = 0;
+}
+
+void fl_feed_free(fl_feed *feed) {
+    fl_feed_rewind(feed);
+    fl_log_table_free(&feed->logs);
+}
+
+static fl_status next_element(fl_feed *feed, fl_tensor **components) {
+    if (!feed->iterator) FL_TRY(fl_iterator_open(feed->data, NULL, &feed->iterator));
+    fl_status status = fl_iterator_next(feed->iterator, components);
+    if (status == FL_OK) feed->taken++;
+    if (status == FL_END) fl_feed_rewind(feed);
+    return status;
+}
+
+// Steps
+
+fl_status fl_loop_start(fl_loop *loop, fl_feed *main) {
+    loop->main = loop->current = main;
+    if (loop->steps_per_execution < 0)
+        return fl_error_set(FL_INVALID_ARGUMENT, "`steps_per_execution` cannot be %" PRId64, loop->steps_per_execution);
+    loop->steps_per_execution = FL_MAX(loop->steps_per_execution, 1);
+    for (size_t i = 0; i < loop->callback_count; i++) loop->wanted_events |= loop->callbacks[i].events;
+    return fl_feed_check(main, loop->model);
+}
+
+fl_status fl_loop_emit(fl_loop *loop, fl_event event) {
+    if (!(loop->wanted_events & event)) return FL_OK;
+    for (size_t i = 0; i < loop->callback_count; i++) {
+        const fl_callback *callback = &loop->callbacks[i];
+        if (callback->events & event) FL_TRY(callback->on_event(callback->context, event, loop));
+    }
+    return FL_OK;
+}
+
+fl_status fl_loop_begin(fl_loop *loop, fl_feed *feed, fl_event event) {
+    loop->current = feed;
+    feed->position.steps_done = 0;
+    feed->position.steps = feed->step_limit ? feed->step_limit : fl_dataset_cardinality(feed->data);
+    feed->logs.count = 0;
+    feed->logs_are_stale = false;
+    return fl_loop_emit(loop, event);
+}
+
+static fl_status take_step(fl_loop *loop, fl_tensor *const *components, size_t width) {
+    const fl_model *model = loop->model;
+    if (loop->current->phase == FL_TRAINING) return model->methods.train_step(model->context, components, width);
+    if (loop->current->phase == FL_TESTING) return model->methods.test_step(model->context, components, width);
+    size_t count = loop->prediction_count;
+    FL_TRY(FL_RESERVE(loop->predictions, loop->prediction_capacity, count + loop->output_count + 1));
+    FL_TRY(model->methods.predict_step(model->context, components, width, loop->predictions + count,
+                                       loop->output_count));
+    loop->prediction_count += loop->output_count;
+    return FL_OK;
+}
+
+// Counts from 1, as the progress bar does.
+static fl_status say_which_step(fl_status status, const fl_feed *feed) {
+    const fl_position *at = &feed->position;
+    if (at->epochs == 0)
+        return fl_error_note(status, "at step %" PRId64 " of the %s", at->steps_done + 1, phases[feed->phase].name);
+    return fl_error_note(status, "at step %" PRId64 " of %sepoch %" PRId64, at->steps_done + 1,
+                         feed->phase == FL_TESTING ? "the validation after " : "", at->epoch + 1);
+}
+
+// Returns FL_END if the data ends first.
+static fl_status step_on_next_element(fl_loop *loop, fl_tensor **components, size_t width, bool opens_group) {
+    fl_feed *feed = loop->current;
+    FL_TRY(fl_interrupt_poll());
+    bool may_have_ended_with_last_epoch = feed->iterator && feed->position.steps_done == 0;
+    fl_status status = next_element(feed, components);
+    if (status == FL_END && may_have_ended_with_last_epoch) status = next_element(feed, components);
+    if (status != FL_OK) return say_which_step(status, feed);
+
+    if (opens_group) status = fl_loop_emit(loop, phases[feed->phase].batch_begin);
+    if (status == FL_OK && (status = take_step(loop, components, width)) != FL_OK)
+        status = say_which_step(fl_iterator_blame(feed->iterator, status), feed);
+    fl_tensors_release(components, width);
+    FL_TRY(status);
+    feed->position.steps_done++;
+    feed->logs_are_stale = feed->had_data = true;
+    return FL_OK;
+}
+
+static fl_status step_to_limit(fl_loop *loop, fl_tensor **components, size_t width) {
+    fl_feed *feed = loop->current;
+    int64_t limit = feed->step_limit ? feed->step_limit : INT64_MAX;
+    fl_status status = FL_OK;
+    do {
+        int64_t first = feed->position.steps_done, last = first + FL_MIN(loop->steps_per_execution, limit - first);
+        while (status == FL_OK && feed->position.steps_done < last)
+            status = step_on_next_element(loop, components, width, feed->position.steps_done == first);
+        if (status != FL_OK && status != FL_END) return status;
+        if (feed->position.steps_done > first) FL_TRY(fl_loop_emit(loop, phases[feed->phase].batch_end));
+    } while (status == FL_OK && feed->position.steps_done < limit && !feed->stopping);
+
+    if (status == FL_END && !feed->had_data)
+        return fl_error_set(FL_INVALID_ARGUMENT, "%s has no batches", feed->name);
+    if (status == FL_END)
+        return feed->step_limit || feed->position.steps_done == 0 ? fl_loop_emit(loop, FL_ON_OUT_OF_DATA) : FL_OK;
+    if (feed->taken != fl_dataset_cardinality(feed->data)) return FL_OK;
+    // Only the end is left, and a cache is complete only once that has been read.
+    status = next_element(feed, components);
+    if (status == FL_OK) fl_tensors_release(components, width);
+    return status == FL_END ? FL_OK : status;
+}
+
+fl_status fl_loop_take_steps(fl_loop *loop) {
+    const fl_model *model = loop->model;
+    if (loop->current->phase != FL_PREDICTING && model->methods.reset_logs)
+        FL_TRY(model->methods.reset_logs(model->context));
+    size_t width = fl_spec_width(fl_dataset_spec(loop->current->data));
+    fl_tensor **components = NULL;
+    FL_TRY(FL_NEW(components, width));
+    fl_status status = step_to_limit(loop, components, width);
+    free((void *)components);
+    return status;
+}
+
+fl_status fl_loop_run_pass(fl_loop *loop, fl_feed *feed) {
+    FL_TRY(fl_loop_begin(loop, feed, phases[feed->phase].begin));
+    FL_TRY(fl_loop_take_steps(loop));
+    fl_feed_rewind(feed);
+    return fl_loop_emit(loop, phases[feed->phase].end);
+}
