@@ -1,5 +1,8 @@
 """feedline feeds and drives model training, under the names of TensorFlow's `tf.data` and Keras's `fit`."""
 
+import importlib as _importlib
+import typing as _typing
+
 from . import _core, data, errors, io, math, nest, nn, random, sparse, train
 from ._conversion import constant, convert_to_tensor, is_tensor
 from ._creation import fill, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like
@@ -90,3 +93,12 @@ from .math import truediv
 __version__ = _core.version
 half, double = float16, float64
 newaxis = None
+
+if _typing.TYPE_CHECKING:
+    from . import keras
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "keras":  # Loaded when first used, so that a program that only reads data starts quickly.
+            return _importlib.import_module(".keras", __name__)
+        raise AttributeError(f"module 'feedline' has no attribute '{name}'")

@@ -65,3 +65,42 @@ class IteratorBase:
     def get_state(self) -> bytes: ...
     def set_state(self, state: bytes, /) -> None: ...
     def _close(self) -> None: ...
+
+# Training
+
+Audience: TypeAlias = tuple[object, int, int, int]
+
+def layer_weights(kind: str, args: dict[str, Any], input: Type, /) -> list[tuple[str, Type]]: ...
+def optimizer_create(name: str, args: dict[str, Any], /) -> Handle: ...
+def optimizer_variables(optimizer: Handle, /) -> list[tuple[str, Handle]]: ...
+def optimizer_apply(optimizer: Handle, builder: Handle, gradients: list[int], variables: list[Handle], /) -> None: ...
+def model_from_functions(
+    train: Handle | None,
+    test: Handle | None,
+    predict: Handle | None,
+    reset_logs: Handle | None,
+    read_logs: Handle | None,
+    log_names: list[str],
+    draw: tuple[int, int, int],
+    /,
+) -> Handle: ...
+def fit(
+    model: Handle,
+    data: Handle,
+    audience: Audience,
+    steps_per_epoch: int,
+    steps_per_execution: int,
+    initial_epoch: int,
+    epochs: int,
+    validation_data: Handle | None,
+    validation_steps: int,
+    validation_freq: int,
+    validation_epochs: Tensor | None,
+    /,
+) -> None: ...
+def evaluate(
+    model: Handle, data: Handle, audience: Audience, steps: int, steps_per_execution: int, /
+) -> dict[str, float]: ...
+def predict(
+    model: Handle, data: Handle, audience: Audience, steps: int, steps_per_execution: int, output_count: int, /
+) -> list[Tensor]: ...

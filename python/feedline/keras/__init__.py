@@ -1,0 +1,9 @@
+"""Models and their training loop, under the names of Keras 3. docs/training.md is the manual."""
+
+from . import activations, callbacks, initializers, layers, losses, metrics, models, optimizers, regularizers, utils
+from ._variable import Variable
+from .layers import Input, Layer
+from .losses import Loss
+from .metrics import Metric
+from .models import Model, Sequential
+from .optimizers import Optimizer

@@ -1,0 +1,182 @@
+"""Initializers: how weights get their first values. One with a `seed` gives the same values at every call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import _seeds, _tracing
+from .._conversion import convert_to_tensor
+from .._dtypes import DTypeLike, as_dtype
+from .._tensor import Tensor
+from ._arguments import look_up, snake_case
+
+__all__ = [
+    "Constant",
+    "GlorotNormal",
+    "GlorotUniform",
+    "HeNormal",
+    "HeUniform",
+    "Initializer",
+    "LecunNormal",
+    "LecunUniform",
+    "Ones",
+    "RandomNormal",
+    "RandomUniform",
+    "TruncatedNormal",
+    "VarianceScaling",
+    "Zeros",
+    "get",
+]
+
+
+class Initializer:
+    """The base class. A plain function of `(shape, dtype=None)` serves as well."""
+
+    def __call__(self, shape: Any, dtype: DTypeLike | None = None) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define __call__(shape, dtype=None)")
+
+
+class Constant(Initializer):
+    """`value`, a number or an array, broadcast to the shape."""
+
+    def __init__(self, value: Any = 0.0) -> None:
+        self.value = value
+
+    def __call__(self, shape: Any, dtype: DTypeLike | None = None) -> Tensor:
+        return convert_to_tensor(np.full(tuple(shape), self.value, as_dtype(dtype or "float32").name))
+
+
+class Zeros(Constant):
+    """All 0."""
+
+    def __init__(self) -> None:
+        super().__init__(0)
+
+
+class Ones(Constant):
+    """All 1."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+
+
+class _Random(Initializer):
+    _op: ClassVar[str]
+    seed: int | None
+
+    def _arguments(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def __call__(self, shape: Any, dtype: DTypeLike | None = None) -> Tensor:
+        # Making a model must not move the seeds that later shuffles get.
+        first, second = _seeds.next_function_pair() if self.seed is None else (self.seed, 0)
+        dims = convert_to_tensor(np.array(tuple(shape), np.int64))
+        arguments = self._arguments() | {"dtype": as_dtype(dtype or "float32")._code}
+        return _tracing.run_now(self._op, [dims], arguments, (first, second, 0))[0]
+
+
+class RandomUniform(_Random):
+    """Uniform in [minval, maxval)."""
+
+    _op = "uniform_initializer"
+
+    def __init__(self, minval: float = -0.05, maxval: float = 0.05, seed: int | None = None) -> None:
+        self.minval, self.maxval, self.seed = minval, maxval, seed
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"minval": self.minval, "maxval": self.maxval}
+
+
+class RandomNormal(_Random):
+    """Normally distributed."""
+
+    _op = "normal_initializer"
+
+    def __init__(self, mean: float = 0.0, stddev: float = 0.05, seed: int | None = None) -> None:
+        self.mean, self.stddev, self.seed = mean, stddev, seed
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"mean": self.mean, "stddev": self.stddev, "truncated": isinstance(self, TruncatedNormal)}
+
+
+class TruncatedNormal(RandomNormal):
+    """Normally distributed, within two standard deviations of the mean."""
+
+
+class VarianceScaling(_Random):
+    """Random, with a variance of `scale` over the number of inputs, of outputs, or their mean."""
+
+    _op = "variance_scaling_initializer"
+
+    def __init__(
+        self, scale: float = 1.0, mode: str = "fan_in", distribution: str = "truncated_normal", seed: int | None = None
+    ) -> None:
+        self.scale, self.mode, self.distribution, self.seed = scale, mode, distribution, seed
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"scale": self.scale, "mode": self.mode, "distribution": self.distribution}
+
+
+class _Named(_Random):
+    """An initializer that the library knows by its name alone."""
+
+    _op = "initializer"
+    _name: ClassVar[str]
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.seed = seed
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"name": self._name}
+
+
+class GlorotUniform(_Named):
+    """Uniform, with a variance of 2 / (inputs + outputs)."""
+
+    _name = "glorot_uniform"
+
+
+class GlorotNormal(_Named):
+    """Truncated normal, with a variance of 2 / (inputs + outputs)."""
+
+    _name = "glorot_normal"
+
+
+class HeUniform(_Named):
+    """Uniform, with a variance of 2 / inputs."""
+
+    _name = "he_uniform"
+
+
+class HeNormal(_Named):
+    """Truncated normal, with a variance of 2 / inputs."""
+
+    _name = "he_normal"
+
+
+class LecunUniform(_Named):
+    """Uniform, with a variance of 1 / inputs."""
+
+    _name = "lecun_uniform"
+
+
+class LecunNormal(_Named):
+    """Truncated normal, with a variance of 1 / inputs."""
+
+    _name = "lecun_normal"
+
+
+_BY_NAME: dict[str, type[Initializer]] = {
+    snake_case(name): globals()[name] for name in __all__ if name not in ("Initializer", "get")
+} | {"uniform": RandomUniform, "normal": RandomNormal, "zero": Zeros, "one": Ones}
+
+
+def get(identifier: Any) -> Callable[..., Any]:
+    """The initializer for a name, a class or a callable."""
+    if not callable(identifier):
+        identifier = look_up("initializer", snake_case(str(identifier)), _BY_NAME)
+    initializer: Callable[..., Any] = identifier() if isinstance(identifier, type) else identifier
+    return initializer

@@ -1,0 +1,64 @@
+"""Penalties on weights, which are added to the loss."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from .._conversion import convert_to_tensor
+from .._tensor import Tensor
+from .._tracing import apply
+from ._arguments import look_up
+
+__all__ = ["L1", "L1L2", "L2", "Regularizer", "get", "l1", "l1_l2", "l2"]
+
+
+class Regularizer:
+    """The base class. A plain function from a weight to a scalar serves as well."""
+
+    def __call__(self, x: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define __call__(x)")
+
+
+class L1L2(Regularizer):
+    """`l1 * sum(abs(x)) + l2 * sum(square(x))`."""
+
+    def __init__(self, l1: float = 0.0, l2: float = 0.0) -> None:
+        self.l1, self.l2 = float(l1), float(l2)
+        if not (0 <= self.l1 < math.inf and 0 <= self.l2 < math.inf):
+            raise ValueError(f"the factors of a penalty must be finite and not negative, unlike l1={l1}, l2={l2}")
+
+    def __call__(self, x: Any) -> Tensor:
+        x = convert_to_tensor(x)
+        penalty = convert_to_tensor(0.0, x.dtype)
+        for factor, op in (self.l1, "abs"), (self.l2, "square"):
+            if factor:
+                penalty = penalty + factor * apply("reduce_sum", apply(op, x))
+        return penalty
+
+
+class L1(L1L2):
+    """`l1 * sum(abs(x))`."""
+
+    def __init__(self, l1: float = 0.01) -> None:
+        super().__init__(l1=l1)
+
+
+class L2(L1L2):
+    """`l2 * sum(square(x))`."""
+
+    def __init__(self, l2: float = 0.01) -> None:
+        super().__init__(l2=l2)
+
+
+l1, l2, l1_l2 = L1, L2, L1L2
+_BY_NAME = {"l1": L1, "l2": L2, "l1_l2": L1L2, "L1": L1, "L2": L2, "L1L2": L1L2}
+
+
+def get(identifier: Any) -> Callable[[Tensor], Any] | None:
+    """The regularizer for a name, a class or a callable. None stays None."""
+    if identifier is not None and not callable(identifier):
+        identifier = look_up("regularizer", identifier, _BY_NAME)
+    regularizer: Callable[[Tensor], Any] | None = identifier() if isinstance(identifier, type) else identifier
+    return regularizer
