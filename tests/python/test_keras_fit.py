@@ -91,6 +91,14 @@ def test_one_trace_serves_every_length_and_every_kind_of_input():
     assert counter.calls == 1
 
 
+def test_a_generators_ids_may_be_floats_of_changing_length():
+    model, twin, data = text_model(), text_model(), sentences([4, 7])
+    twin.set_weights(model.get_weights())
+    model.fit(((x.astype("float32"), y) for x, y in data), verbose=0)
+    twin.fit(iter(data), verbose=0)
+    assert_same_weights(model, twin)
+
+
 def test_freezing_and_compiling_trace_again():
     model = text_model()
     x, y = sentences([5])[0]
@@ -248,6 +256,7 @@ def test_a_bad_id_names_the_record_the_layer_and_the_step(tmp_path):
         (lambda: {"x": batches().take(0)}, "no batches"),
         (lambda: {"x": X, "y": Y, "validation_data": (X[:, :2], Y)}, r"shape \(None, 3\), not \(None, 2\)"),
         (lambda: {"x": X, "y": Y[:7]}, "`x` has 40, `y` has 7"),
+        (lambda: {"x": list(X), "y": Y}, "np.stack"),
         (lambda: {"x": X, "y": Y, "batch_size": 0}, "batch_size"),
         (lambda: {"x": X, "y": Y, "verbose": "loud"}, "verbose"),
     ],

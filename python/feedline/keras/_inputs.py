@@ -12,6 +12,7 @@ from .._shapes import TensorSpec
 from .._tensor import Tensor
 from ..data import Dataset
 from ._arguments import whole_number
+from ._layer import Layer
 from ._tensors import as_tensors
 
 _DEFAULT_BATCH_SIZE = 32
@@ -56,8 +57,10 @@ def count_rows(element: tuple[Any, ...]) -> int:
     counts = set(itertools.chain(*rows))
     if len(counts) != 1 or "no" in counts:
         names = "x", "y", "sample_weight"
-        found = [f"`{name}` has {' and '.join(map(str, n))}" for name, n in zip(names, rows, strict=False) if n]
-        raise ValueError(f"all arrays must have the same number of rows, but {', '.join(found) or 'there are none'}")
+        sizes = [" and ".join(map(str, dict.fromkeys(part))) for part in rows]
+        found = ", ".join(f"`{name}` has {size}" for name, size in zip(names, sizes, strict=False) if size)
+        hint = "; a list of arrays counts as several inputs, so join rows with np.stack" if len(rows[0]) > 1 else ""
+        raise ValueError(f"all arrays must have the same number of rows, but {found or 'there are none'}{hint}")
     return int(counts.pop())
 
 
@@ -77,7 +80,7 @@ def split_off_validation(element: tuple[Any, ...], fraction: float) -> tuple[Any
 
 
 def as_batches(
-    x: Any, y: Any, sample_weight: Any, batch_size: int | None, steps: int | None = None, shuffle: bool = False
+    model: Layer, x: Any, y: Any, sample_weight: Any, batch_size: int | None, steps: int, shuffle: bool = False
 ) -> Dataset:
     """Arrays are cut into batches of `batch_size`, or else into `steps` of them. The rest are batches already."""
     if is_stream(x):
@@ -86,7 +89,7 @@ def as_batches(
                 "a dataset or a generator gives its own labels and weights, as (inputs, labels, sample_weight), "
                 "so `y` and `sample_weight` must be left out"
             )
-        return x if isinstance(x, Dataset) else _from_generator(x)
+        return x if isinstance(x, Dataset) else _from_generator(x, model)
     element = pack(x, y, sample_weight)
     if (rows := count_rows(element)) == 0:
         raise ValueError("the arrays have no rows")
@@ -96,7 +99,7 @@ def as_batches(
     return (dataset.shuffle(rows) if shuffle else dataset).batch(whole_number("batch_size", batch_size))
 
 
-def _from_generator(generator: Iterator[Any]) -> Dataset:
+def _from_generator(generator: Iterator[Any], model: Layer) -> Dataset:
     """Every pass goes on where the last one stopped. Sizes are left open, unless a later batch can hardly differ."""
     batches = (pack(*unpack(batch)) for batch in generator)
     if (first := next(batches, None)) is None:
@@ -106,7 +109,8 @@ def _from_generator(generator: Iterator[Any]) -> Dataset:
         dims = [None] * len(tensor.shape)
         return TensorSpec([*dims[1:], tensor.shape[-1]] if keeps_last and len(dims) > 1 else dims, tensor.dtype)
 
-    inputs = map_present(lambda t: open_spec(t, keeps_last=t.dtype.is_floating), first[0])
+    takes_any_length = model._declared_input.shape[-1] is None if model._declared_input else not model._casts_input
+    inputs = map_present(lambda t: open_spec(t, keeps_last=t.dtype.is_floating and not takes_any_length), first[0])
     others = map_present(lambda t: open_spec(t, keeps_last=t.shape[-1] == 1), first[1:])
     all_batches = itertools.chain([first], batches)
     return Dataset.from_generator(lambda: all_batches, output_signature=(inputs, *others))

@@ -227,12 +227,12 @@ class Model(Layer):
                 )
             kept, validation_data = _inputs.split_off_validation(_inputs.pack(x, y, sample_weight), validation_split)
             x, y, sample_weight = _inputs.unpack(kept)
-        data = _inputs.as_batches(x, y, sample_weight, batch_size, steps, bool(shuffle))
+        data = _inputs.as_batches(self, x, y, sample_weight, batch_size, steps, bool(shuffle))
         train = self._step("train", data.element_spec, class_weight)
         held_out = test = None
         if validation_data is not None:
             parts = _inputs.unpack(tuple(validation_data) if isinstance(validation_data, list) else validation_data)
-            held_out = _inputs.as_batches(*parts, validation_batch_size or batch_size, test_steps)
+            held_out = _inputs.as_batches(self, *parts, validation_batch_size or batch_size, test_steps)
             test = self._step("test", held_out.element_spec)
 
         listeners = _listed(callbacks)
@@ -260,7 +260,7 @@ class Model(Layer):
     ) -> Any:
         """The loss over all the data, or a list of it and the metrics, or with `return_dict` a dict of them."""
         steps = _optional_count("steps", steps)
-        data = _inputs.as_batches(x, y, sample_weight, batch_size, steps)
+        data = _inputs.as_batches(self, x, y, sample_weight, batch_size, steps)
         test = self._step("test", data.element_spec)
         native = self._native(self._draw("test", test), None, test)
         observer = Observer(self, _listed(callbacks), "stop_evaluating", _params(data, steps, 1, verbose))
@@ -277,7 +277,7 @@ class Model(Layer):
     ) -> Any:
         """The outputs for all the data, as a NumPy array. Labels in a dataset are passed over."""
         steps = _optional_count("steps", steps)
-        data = _inputs.as_batches(x, None, None, batch_size, steps)
+        data = _inputs.as_batches(self, x, None, None, batch_size, steps)
         step = self._step("predict", data.element_spec)
         native = _core.model_from_functions(None, None, step.function, None, None, [], self._draw("predict", step))
         observer = Observer(self, _listed(callbacks), "stop_predicting", _params(data, steps, 1, verbose), step.outputs)
