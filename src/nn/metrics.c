@@ -95,7 +95,7 @@ static fl_status accumulate_run(fl_call *call) {
     double total = 0, total_weight = 0;
     for (size_t i = 0; i < values->count; i++) {
         double weight = call->input_count > WEIGHTS ? item_of(call->inputs[WEIGHTS], i) : 1;
-        total += item_of(values, i) * weight;
+        if (weight != 0) total += item_of(values, i) * weight; // The loss of an empty batch is NaN, with no weight.
         total_weight += weight;
     }
     double row_length = values->type.rank > 0 ? (double)values->count / (double)values->type.dims[0] : 1;

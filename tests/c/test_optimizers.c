@@ -194,9 +194,13 @@ static void a_mean_counts_rows_and_keeps_its_digits(void **state) {
     for (size_t count = 1; count <= 2; count++)
         assert_ok(
             fl_op_run("update_mean", inputs, count, FL_ARGS(fl_arg_variable("state", mean)), NULL, NULL, &(size_t){0}));
+    fl_tensor *weightless[] = {test_tensor((fl_type){FL_FLOAT32}, &(float){NAN}),
+                               test_tensor((fl_type){FL_INT32}, NULL)};
+    assert_ok(
+        fl_op_run("update_mean", weightless, 2, FL_ARGS(fl_arg_variable("state", mean)), NULL, NULL, &(size_t){0}));
     fl_tensor *end = fl_variable_read(mean);
     assert_memory_equal(fl_tensor_items(end), ((double[]){1e9 + 5.5 + 415, 1e9 + 2 + 110}), sizeof(double[2]));
-    fl_tensor *owned[] = {start, end, inputs[0], inputs[1]};
+    fl_tensor *owned[] = {start, end, inputs[0], inputs[1], weightless[0], weightless[1]};
     for (size_t i = 0; i < FL_LENGTH(owned); i++) fl_tensor_release(owned[i]);
     fl_variable_release(mean);
 }
