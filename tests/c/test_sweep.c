@@ -2,7 +2,6 @@
 // elements, failures and later epochs at any thread count and block size, after a restore at any position, and under
 // interrupts. A stage without a recipe here fails the sweep.
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -227,7 +226,7 @@ static void check_restores(pipeline p, const transcript *want) {
 static atomic_bool interrupting, finished;
 
 static void *flicker(void *unused) {
-    for (uint64_t bits = 1; !finished; sched_yield()) interrupting = test_random(&bits) % 4 == 0;
+    for (uint64_t bits = 1; !finished; usleep(1)) interrupting = test_random(&bits) % 4 == 0;
     return NULL;
 }
 

@@ -1,7 +1,9 @@
 #include "support/testing.h"
 
+#include <stdio.h>
 #include <string.h>
 
+#include "base/checksum.h"
 #include "base/philox.h"
 #include "tensor/tensor.h"
 
@@ -26,3 +28,25 @@ bool test_tensors_equal(const fl_tensor *a, const fl_tensor *b) {
 }
 
 uint64_t test_random(uint64_t *state) { return fl_scramble(*state += UINT64_C(0x9E3779B97F4A7C15)); }
+
+fl_tensor *test_read_sample(const char *name) {
+    char path[4096], bytes[1 << 16];
+    (void)snprintf(path, sizeof path, "%s/%s", SAMPLES, name);
+    FILE *file = fopen(path, "rb");
+    if (!file) fail_msg("cannot read %s", path);
+    fl_tensor *contents = NULL;
+    assert_ok(fl_tensor_from_string(bytes, fread(bytes, 1, sizeof bytes, file), &contents));
+    assert_int_equal(fclose(file), 0);
+    return contents;
+}
+
+fl_tensor *test_forge(const fl_tensor *stored, size_t at, uint8_t change) {
+    const fl_string *original = stored->data;
+    fl_tensor *forged = NULL;
+    assert_ok(fl_tensor_from_string(original->data, original->size, &forged));
+    uint8_t *bytes = (uint8_t *)((const fl_string *)forged->data)->data;
+    bytes[at] ^= change;
+    uint32_t checksum = fl_crc32c(0, bytes, original->size - sizeof checksum);
+    memcpy(bytes + original->size - sizeof checksum, &checksum, sizeof checksum);
+    return forged;
+}

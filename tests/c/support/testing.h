@@ -32,3 +32,8 @@ fl_tensor *test_tensor(fl_type type, const void *items);
 bool test_tensors_equal(const fl_tensor *a, const fl_tensor *b);
 /// The next of a seeded sequence.
 uint64_t test_random(uint64_t *state);
+
+/// The bytes of a file in tests/samples, as a string scalar.
+fl_tensor *test_read_sample(const char *name);
+/// A copy of a stored format's bytes with one changed and the checksum mended, as a bug or a forger would leave them.
+fl_tensor *test_forge(const fl_tensor *stored, size_t at, uint8_t change);
