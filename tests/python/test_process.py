@@ -1,0 +1,139 @@
+"""Pipelines living in a process: threads, interrupts, forks, the collector and the interpreter's exit."""
+
+import concurrent.futures
+import gc
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+import weakref
+
+import pytest
+
+import feedline as tf
+
+Dataset = tf.data.Dataset
+
+
+def run(source):
+    command = [sys.executable, "-c", "import os, signal, threading\nimport feedline as tf\n" + textwrap.dedent(source)]
+    environment = {**os.environ, "PYTHONPATH": os.path.dirname(tf.__path__[0])}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, env=environment)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
+def numbers(generator):
+    return Dataset.from_generator(generator, tf.int64, [])
+
+
+def test_threads_that_share_an_iterator_get_each_element_once():
+    iterator = iter(numbers(lambda: range(3000)).map(lambda x: x * 2).batch(3))
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        parts = list(pool.map(lambda _: [int(x) for batch in iterator for x in batch.numpy()], range(4)))
+    assert sorted(x for part in parts for x in part) == list(range(0, 6000, 2))
+
+
+def test_python_runs_on_the_readers_thread_unless_prefetched():
+    def threads(then):
+        seen = set()
+        list(then(numbers(lambda: (seen.add(threading.get_ident()) or n for n in range(2000)))))
+        return seen
+
+    assert threads(lambda d: d.map(lambda x: x + 1).batch(2)) == {threading.get_ident()}
+    assert len(threads(lambda d: d.prefetch(4))) == 2
+
+
+def test_an_interrupt_inside_python_code_loses_no_element():
+    interrupts = {3, 10}
+
+    def interrupt_once_at(n):
+        if n in interrupts:
+            interrupts.remove(n)
+            raise KeyboardInterrupt
+        return n
+
+    rows = numbers(lambda: map(interrupt_once_at, range(6)))
+    iterator = iter(rows.map(lambda x: tf.numpy_function(interrupt_once_at, [x + 6], tf.int64)).batch(6))
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            next(iterator)
+    assert next(iterator).numpy().tolist() == list(range(6, 12))
+
+
+def test_signals_lose_no_element():
+    assert run("""
+        class Alarm(BaseException):
+            pass
+
+        def ring(number, frame):
+            if reading:
+                raise Alarm
+
+        reading, seen, alarms = False, [], 0
+        signal.signal(signal.SIGALRM, ring)
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        rare = tf.data.Dataset.range(10**12).filter(lambda x: x % 20_000_000 == 0).batch(2).prefetch(1)
+        iterator = iter(rare)
+        while len(seen) < 3:
+            try:
+                reading = True
+                seen.extend(map(next, [iterator]))  # No bytecode runs between the two, so no handler.
+                reading = False
+            except Alarm:
+                reading, alarms = False, alarms + 1
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(alarms > 0, *(x // 20_000_000 for batch in seen[:3] for x in batch.numpy()))
+    """) == ["True", "0", "1", "2", "3", "4", "5"]
+
+
+def test_an_iterator_inherited_through_a_fork_is_refused():
+    assert run("""
+        import warnings
+        warnings.simplefilter("ignore")
+        iterator = iter(tf.data.Dataset.range(10))
+        next(iterator)
+        if os.fork() == 0:
+            try:
+                next(iterator)
+            except tf.errors.FailedPreconditionError as error:
+                print("fork" in str(error), flush=True)
+            del iterator
+            os._exit(0)
+        print(os.wait()[1], int(next(iterator)))
+    """) == ["True", "0", "1"]
+
+
+def test_the_interpreter_exits_while_python_code_is_read_ahead():
+    assert run("""
+        import itertools
+        endless = tf.data.Dataset.from_generator(itertools.count, tf.int64, [])
+        iterator = iter(endless.filter(lambda x: x < 1).prefetch(1))
+        print(int(next(iterator)))
+    """) == ["0"]
+
+
+def test_a_cycle_through_a_generator_is_collected_and_the_generator_closed():
+    closed = []
+
+    class Owner:
+        def generate(self):
+            try:
+                yield from range(100)
+            finally:
+                closed.append(True)
+
+    owner = Owner()
+    owner.iterator = iter(numbers(owner.generate))
+    next(owner.iterator)
+    gone = weakref.ref(owner)
+    del owner
+    gc.collect()
+    assert gone() is None and closed == [True]
+
+
+def test_an_iterator_that_reads_itself_raises():
+    iterator = iter(numbers(lambda: [next(iterator)]))
+    with pytest.raises(tf.errors.UnknownError, match="within its own pipeline"):
+        next(iterator)
