@@ -1,0 +1,7 @@
+"""Lets the processes that tests start import feedline from this checkout, as the tests do."""
+
+import os
+import pathlib
+
+PACKAGES = pathlib.Path(__file__).resolve().parents[1] / "python"
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGES), os.environ.get("PYTHONPATH")]))
