@@ -22,6 +22,11 @@ FL_API fl_spec *fl_dataset_spec(const fl_dataset *dataset); ///< Borrowed.
 /// The number of elements in a pass, or one of the two constants above.
 FL_API int64_t fl_dataset_cardinality(const fl_dataset *dataset);
 
+/// A dataset as a scalar of FL_HANDLE: so it can be part of an element, a function's result, or one of a stage's
+/// `inputs`.
+FL_API fl_status fl_dataset_to_tensor(fl_dataset *dataset, fl_tensor **out);
+FL_API fl_dataset *fl_dataset_in_tensor(const fl_tensor *tensor); ///< Borrowed. NULL if it holds none.
+
 FL_API fl_dataset *fl_dataset_retain(fl_dataset *dataset);
 FL_API void fl_dataset_release(fl_dataset *dataset);
 

@@ -80,6 +80,9 @@ FL_API const fl_type *fl_function_output_type(const fl_function *function, size_
 FL_API fl_status fl_function_run(const fl_function *function, fl_tensor *const *inputs, size_t input_count,
                                  const fl_draw *draw, fl_tensor **outputs);
 
+/// The function with its last `count` inputs fixed to `values`, which it retains.
+FL_API fl_status fl_function_bind(fl_function *function, fl_tensor *const *values, size_t count, fl_function **out);
+
 /// The function as a string tensor, in a versioned format. Refused if it holds variables or foreign code.
 FL_API fl_status fl_function_serialize(const fl_function *function, fl_tensor **out);
 FL_API fl_status fl_function_parse(const void *bytes, size_t size, fl_function **out);

@@ -21,6 +21,7 @@ typedef enum fl_dtype {
     FL_FLOAT32 = 11,
     FL_FLOAT64 = 12,
     FL_STRING = 13, ///< Each item is an fl_string.
+    FL_HANDLE = 14, ///< A dataset, as in fl_dataset_to_tensor(). Only ever a scalar.
 } fl_dtype;
 
 /// Any bytes, with no terminator.

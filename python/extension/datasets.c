@@ -29,10 +29,27 @@ static PyObject *dataset_describe(PyObject *module, PyObject *handle) {
     return Py_BuildValue("LN", (long long)fl_dataset_cardinality(dataset), types);
 }
 
+static PyObject *dataset_to_tensor(PyObject *module, PyObject *handle) {
+    fl_dataset *dataset = handle_pointer(handle, &dataset_kind);
+    if (!dataset) return NULL;
+    fl_tensor *tensor = NULL;
+    fl_status status = fl_dataset_to_tensor(dataset, &tensor);
+    return status == FL_OK ? tensor_to_python(tensor) : raise_status(status);
+}
+
+static PyObject *dataset_in_tensor(PyObject *module, PyObject *object) {
+    fl_tensor *tensor = tensor_pointer(object);
+    fl_dataset *dataset = tensor ? fl_dataset_in_tensor(tensor) : NULL;
+    if (!dataset) return PyErr_Format(PyExc_TypeError, "the tensor holds no dataset");
+    return handle_or_raise(FL_OK, &dataset_kind, fl_dataset_retain(dataset));
+}
+
 int add_datasets(PyObject *module) {
     static PyMethodDef methods[] = {
         {"dataset_create", dataset_create, METH_VARARGS, NULL},
         {"dataset_describe", dataset_describe, METH_O, NULL},
+        {"dataset_to_tensor", dataset_to_tensor, METH_O, NULL},
+        {"dataset_in_tensor", dataset_in_tensor, METH_O, NULL},
         {0},
     };
     return PyModule_AddFunctions(module, methods);

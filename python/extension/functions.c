@@ -144,6 +144,20 @@ static PyObject *function_run(PyObject *module, PyObject *args) {
     return results;
 }
 
+// function_bind(function, values)
+static PyObject *function_bind(PyObject *module, PyObject *args) {
+    PyObject *handle = NULL, *list = NULL;
+    size_t count = 0;
+    fl_function *function =
+                    PyArg_ParseTuple(args, "OO", &handle, &list) ? handle_pointer(handle, &function_kind) : NULL,
+                *bound = NULL;
+    fl_tensor **values = function ? tensor_pointers(list, &count) : NULL;
+    if (!values) return NULL;
+    fl_status status = fl_function_bind(function, values, count, &bound);
+    PyMem_Free(values);
+    return handle_or_raise(status, &function_kind, bound);
+}
+
 int add_functions(PyObject *module) {
     static PyMethodDef methods[] = {
         {"builder_create", builder_create, METH_NOARGS, NULL},
@@ -154,6 +168,7 @@ int add_functions(PyObject *module) {
         {"builder_gradients", builder_gradients, METH_VARARGS, NULL},
         {"builder_finish", builder_finish, METH_VARARGS, NULL},
         {"function_run", function_run, METH_VARARGS, NULL},
+        {"function_bind", function_bind, METH_VARARGS, NULL},
         {0},
     };
     return PyModule_AddFunctions(module, methods);

@@ -111,6 +111,7 @@ static PyObject *tensor_array(PyObject *self, PyObject *unused) {
     fl_tensor *tensor = tensor_pointer(self);
     if (!tensor) return NULL;
     const fl_type *type = fl_tensor_type(tensor);
+    if (type->dtype == FL_HANDLE) return PyErr_Format(PyExc_TypeError, "a dataset is not an array");
     if (type->dtype == FL_STRING) return string_array(tensor);
     PyObject *array = PyArray_New(&PyArray_Type, type->rank, type->dims, numpy_types[type->dtype], NULL,
                                   (void *)fl_tensor_items(tensor), 0, NPY_ARRAY_CARRAY_RO, NULL);
@@ -119,6 +120,7 @@ static PyObject *tensor_array(PyObject *self, PyObject *unused) {
 }
 
 PyObject *tensor_to_numpy(fl_tensor *tensor) {
+    if (fl_tensor_type(tensor)->dtype == FL_HANDLE) return tensor_to_python(tensor);
     PyObject *owner = wrap(base_type, tensor), *array = owner ? tensor_array(owner, NULL) : NULL;
     Py_XDECREF(owner);
     return array ? PyArray_Return((PyArrayObject *)array) : NULL;
@@ -177,7 +179,8 @@ static PyObject *tensor_from_array(PyObject *module, PyObject *args) {
     PyObject *source = NULL;
     int dtype = 0, in_place = 0;
     if (!PyArg_ParseTuple(args, "Oip", &source, &dtype, &in_place)) return NULL;
-    if (!fl_dtype_name((fl_dtype)dtype)) return PyErr_Format(PyExc_TypeError, "%d is not a dtype", dtype);
+    if (!fl_dtype_name((fl_dtype)dtype) || dtype == FL_HANDLE)
+        return PyErr_Format(PyExc_TypeError, "%d is not a dtype", dtype);
     PyArrayObject *array =
         (PyArrayObject *)PyArray_FROM_OTF(source, numpy_types[dtype], NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST);
     if (!array || !rank_fits(PyArray_NDIM(array))) {

@@ -103,9 +103,9 @@ static fl_status notify(void *context, fl_event event, fl_loop *loop) {
 
     const fl_position *at = fl_loop_position(loop);
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *answer = PyObject_CallMethod(listening->observer, "notify", "iLLN", (int)event, (long long)at->epoch,
-                                           (long long)at->steps_done,
-                                           event == FL_ON_PREDICT_BATCH_END ? outputs_to_list(loop) : logs_to_dict(logs));
+    PyObject *answer = PyObject_CallMethod(
+        listening->observer, "notify", "iLLN", (int)event, (long long)at->epoch, (long long)at->steps_done,
+        event == FL_ON_PREDICT_BATCH_END ? outputs_to_list(loop) : logs_to_dict(logs));
     status = obey(answer, loop);
     Py_XDECREF(answer);
     PyGILState_Release(gil);
@@ -212,7 +212,9 @@ static PyObject *predict(PyObject *module, PyObject *args) {
     fl_status status = FL_OK;
     if (outputs) WITHOUT_GIL(status = fl_predict(call.model, call.data, &call.options, outputs, count));
     fl_progress_release(call.listening.progress);
-    PyObject *list = !outputs ? PyErr_NoMemory() : status == FL_OK ? tensors_to_list(outputs, count) : raise_status(status);
+    PyObject *list = !outputs          ? PyErr_NoMemory()
+                     : status == FL_OK ? tensors_to_list(outputs, count)
+                                       : raise_status(status);
     PyMem_Free((void *)outputs);
     return list;
 }

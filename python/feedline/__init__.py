@@ -72,7 +72,7 @@ from ._reductions import (
     reduce_prod,
     reduce_sum,
 )
-from ._shapes import TensorShape, TensorSpec
+from ._shapes import TensorShape, TensorSpec, TypeSpec
 from ._shaping import (
     broadcast_to,
     ensure_shape,

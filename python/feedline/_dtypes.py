@@ -18,7 +18,7 @@ class DType:
     def __init__(self, name: str, code: int) -> None:
         self.name: Final = name
         self._code = code  # Its fl_dtype.
-        self._numpy = np.dtype(object if name == "string" else name)
+        self._numpy = np.dtype({"string": "O", "variant": "V"}.get(name, name))
         _BY_CODE[code] = _BY_NAME[name] = self
 
     @property
@@ -101,9 +101,10 @@ float16 = DType("float16", 10)
 float32 = DType("float32", 11)
 float64 = DType("float64", 12)
 string = DType("string", 13)
+variant = DType("variant", 14)  # A dataset.
 
 _BY_NAME |= {"half": float16, "float": float32, "double": float64}
-_BY_NUMPY = {dtype._numpy: dtype for dtype in _BY_CODE.values()}
+_BY_NUMPY = {dtype._numpy: dtype for dtype in _BY_CODE.values() if dtype is not variant}
 
 
 def as_dtype(type_value: DTypeLike) -> DType:

@@ -40,6 +40,8 @@ def pair_for(seed: int) -> list[int]:
 
 def next_pair() -> list[int]:
     """The two seeds of a stage or an eager op that was given none."""
+    if _seeding.seed is not None and _tracing.current_trace():
+        return next_function_pair()
     if _seeding.seed is None:
         return [_entropy.getrandbits(63), _entropy.getrandbits(63)]
     return pair_for(_seeding.unseeded.randint(0, _MODULUS))

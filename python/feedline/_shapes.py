@@ -77,6 +77,13 @@ class TensorShape:
             return self if other._dims is None else TensorShape(other)
         return TensorShape([b if a is None else a for a, b in zip(self._dims, other._dims, strict=True)])
 
+    def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+        """What this shape and `other` have in common."""
+        ours, theirs = self._dims, TensorShape(other)._dims
+        if ours is None or theirs is None or len(ours) != len(theirs):
+            return TensorShape(None)
+        return TensorShape([a if a == b else None for a, b in zip(ours, theirs, strict=True)])
+
     def concatenate(self, other: Any) -> TensorShape:
         theirs = TensorShape(other)._dims
         return TensorShape(None if self._dims is None or theirs is None else self._dims + theirs)
@@ -119,7 +126,30 @@ class TensorShape:
         return "<unknown>" if self._dims is None else str(self._dims)
 
 
-class TensorSpec:
+class TypeSpec:
+    """What is known of a value before it is there. The library sees any such value as some tensors, its components.
+
+    A class of values other than tensors joins by defining `_decompose()`, which gives its spec and its components.
+    """
+
+    __slots__ = ()
+
+    def _component_specs(self) -> list[TensorSpec]:
+        raise NotImplementedError
+
+    def _from_components(self, *components: Any) -> Any:
+        raise NotImplementedError
+
+    def _with_component_specs(self, specs: list[TensorSpec]) -> TypeSpec:
+        """This spec after a stage that changes static shapes."""
+        return self
+
+    def _description(self) -> object:
+        """For `_core.spec_create`."""
+        return [spec._type() for spec in self._component_specs()]
+
+
+class TensorSpec(TypeSpec):
     """The dtype and static shape of a tensor."""
 
     __slots__ = ("_dtype", "_name", "_shape")
@@ -137,6 +167,18 @@ class TensorSpec:
 
     def _type(self) -> Type:
         return self._dtype._code, self._shape._dims
+
+    def _component_specs(self) -> list[TensorSpec]:
+        return [self]
+
+    def _from_components(self, *components: Any) -> Any:
+        return components[0]
+
+    def _with_component_specs(self, specs: list[TensorSpec]) -> TypeSpec:
+        return specs[0]
+
+    def _description(self) -> object:
+        return self._type()
 
     @property
     def shape(self) -> TensorShape:

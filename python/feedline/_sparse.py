@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _dtypes
 from ._conversion import convert_to_tensor
-from ._shapes import TensorShape, TensorSpec
+from ._shapes import TensorShape, TensorSpec, TypeSpec
 from ._tensor import Tensor, TracedTensor
 from ._tracing import apply
 
@@ -56,6 +56,9 @@ class SparseTensor:
     def get_shape(self) -> TensorShape:
         return self._shape
 
+    def _decompose(self) -> tuple[TypeSpec, list[Tensor]]:
+        return SparseTensorSpec(self._shape, self.dtype), [self._indices, self._values, self._dense_shape]
+
     def with_values(self, new_values: Any) -> SparseTensor:
         """The same places with other values."""
         return SparseTensor(self._indices, new_values, self._dense_shape)
@@ -64,7 +67,7 @@ class SparseTensor:
         return f"SparseTensor(indices={self._indices}, values={self._values}, dense_shape={self._dense_shape})"
 
 
-class SparseTensorSpec:
+class SparseTensorSpec(TypeSpec):
     """The dtype and static shape of a sparse tensor."""
 
     def __init__(self, shape: Any = None, dtype: _dtypes.DTypeLike = _dtypes.float32) -> None:

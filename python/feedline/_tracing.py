@@ -47,9 +47,12 @@ def recording_into(trace: Trace | None) -> Iterator[None]:
 
 
 class Trace:
-    """A function in the making."""
+    """A function in the making. It may use the values of the `outer` ones, which become its last inputs."""
 
-    def __init__(self) -> None:
+    def __init__(self, outer: Trace | None = None) -> None:
+        self.outer = outer
+        self.captured: list[Tensor] = []  # What the caller must pass for those inputs.
+        self._inputs_for: dict[tuple[Trace, int], int] = {}
         self.builder = _core.builder_create()
         self.draws = False  # Whether a random op was applied.
         self.python_calls: list[object] = []  # Whoever holds the function must keep these alive.
@@ -68,9 +71,14 @@ class Trace:
     def value(self, tensor: Tensor) -> int:
         if not isinstance(tensor, TracedTensor):
             return _core.builder_capture(self.builder, tensor)
-        if tensor._trace is not self:
+        if tensor._trace is self:
+            return tensor._value
+        if self.outer is None:
             raise ValueError(f"{tensor!r} belongs to a function that was traced earlier, and has no value outside it")
-        return tensor._value
+        if (key := (tensor._trace, tensor._value)) not in self._inputs_for:
+            self._inputs_for[key] = _core.builder_input(self.builder, tensor._type())
+            self.captured.append(tensor)
+        return self._inputs_for[key]
 
     def record(self, op: str, inputs: Sequence[Tensor], args: dict[str, Any], line: str | None) -> list[int]:
         return _core.builder_apply(self.builder, op, [self.value(tensor) for tensor in inputs], args, line)

@@ -36,6 +36,14 @@ void fl_write_sized(fl_writer *writer, const void *bytes, size_t size) {
 
 void fl_write_text(fl_writer *writer, const char *text) { fl_write_raw(writer, text, strlen(text) + 1); }
 
+void fl_write_dataset(fl_writer *writer, void *dataset) {
+    if (writer->status != FL_OK) return;
+    if (writer->write_dataset && dataset)
+        writer->write_dataset(writer, dataset);
+    else
+        writer->status = fl_error_set(FL_UNSUPPORTED, "a dataset cannot be stored here");
+}
+
 fl_status fl_reader_reject(fl_reader *reader, const char *reason) {
     if (reader->status == FL_OK) reader->status = fl_error_set(FL_DATA_LOSS, "it is malformed: %s", reason);
     return reader->status;
@@ -75,6 +83,11 @@ size_t fl_read_count(fl_reader *reader) {
 const char *fl_read_text(fl_reader *reader) {
     const char *text = fl_read_raw(reader, strnlen(reader->at, (size_t)(reader->end - reader->at)) + 1);
     return text ? text : "";
+}
+
+void *fl_read_dataset(fl_reader *reader) {
+    if (!reader->read_dataset) fl_reader_reject(reader, "a dataset cannot stand here");
+    return reader->status == FL_OK && reader->read_dataset ? reader->read_dataset(reader) : NULL;
 }
 
 void fl_envelope_begin(fl_writer *writer, const fl_format *format) {

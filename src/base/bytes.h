@@ -4,23 +4,30 @@
 
 #include "base/error.h"
 
-typedef struct fl_writer {
+typedef struct fl_writer fl_writer;
+struct fl_writer {
     char *data; ///< The owner frees it.
     size_t size, capacity;
     fl_status status;
-} fl_writer;
+    /// Datasets turn up inside tensors and functions, whose code does not know them. If this is NULL they are refused.
+    void (*write_dataset)(fl_writer *writer, void *dataset);
+};
 
 void fl_write_raw(fl_writer *writer, const void *bytes, size_t size);
 void fl_write_varint(fl_writer *writer, uint64_t value);
 void fl_write_signed(fl_writer *writer, int64_t value); ///< Short when near 0.
 void fl_write_sized(fl_writer *writer, const void *bytes, size_t size);
 void fl_write_text(fl_writer *writer, const char *text);
+void fl_write_dataset(fl_writer *writer, void *dataset);
 
 /// After a failure every read gives zeros or empty text.
-typedef struct fl_reader {
+typedef struct fl_reader fl_reader;
+struct fl_reader {
     const char *at, *end;
     fl_status status;
-} fl_reader;
+    void *(*read_dataset)(fl_reader *reader); ///< Likewise.
+    int depth;                                ///< For whatever reads things that nest.
+};
 
 const void *fl_read_raw(fl_reader *reader, size_t size); ///< NULL if fewer bytes are left.
 uint64_t fl_read_varint(fl_reader *reader);
@@ -28,6 +35,7 @@ int64_t fl_read_signed(fl_reader *reader);
 /// A count of things that follow. Each takes a byte or more, so it is refused if larger than what is left.
 size_t fl_read_count(fl_reader *reader);
 const char *fl_read_text(fl_reader *reader); ///< Points into the bytes.
+void *fl_read_dataset(fl_reader *reader);
 /// Fails the reader, unless it has already failed. Returns its status.
 fl_status fl_reader_reject(fl_reader *reader, const char *reason);
 

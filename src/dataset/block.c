@@ -10,7 +10,6 @@ enum { TAG_WORDS = sizeof(fl_tag) / sizeof(uint64_t) };
 const fl_type fl_tag_type = {FL_UINT64, 1, {TAG_WORDS}};
 const fl_type fl_members_type = {FL_UINT64, 2, {FL_UNKNOWN_SIZE, TAG_WORDS}};
 
-static size_t row_at(fl_rows rows, size_t i) { return rows.list ? rows.list[i] : rows.first + i; }
 static size_t header_size(size_t width) { return sizeof(fl_block) + width * sizeof(fl_column); }
 
 static size_t row_size(const fl_tensor *dense) {
@@ -49,14 +48,15 @@ fl_status fl_block_new_table(const fl_layout *layout, size_t capacity, fl_block 
     return fl_block_keep_if_ok(status, out);
 }
 
+static void free_column(const fl_block *block, fl_column *column) {
+    for (size_t row = 0; column->items && row < block->capacity; row++) fl_release(column->items[row]);
+    fl_recycler_give(column->items, block->capacity * sizeof(void *));
+    fl_release(column->dense);
+}
+
 void fl_block_free(fl_block *block) {
     if (!block) return;
-    for (size_t i = 0; i < block->width; i++) {
-        fl_column *column = &block->columns[i];
-        for (size_t row = 0; column->items && row < block->capacity; row++) fl_release(column->items[row]);
-        fl_recycler_give(column->items, block->capacity * sizeof(void *));
-        fl_release(column->dense);
-    }
+    for (size_t i = 0; i < block->width; i++) free_column(block, &block->columns[i]);
     for (size_t i = 0; block->groups && i < block->capacity; i++) fl_block_free(block->groups[i]);
     fl_recycler_give(block->groups, block->capacity * sizeof(void *));
     fl_recycler_give(block, header_size(block->width));
@@ -75,7 +75,7 @@ fl_status fl_block_make_items(fl_block *block, size_t column) {
 
 fl_status fl_block_make_column(fl_block *block, size_t column, const fl_type *type) {
     size_t size = fl_saturating_mul((size_t)fl_type_count(type), fl_dtype_size(type->dtype));
-    if (type->dtype == FL_STRING || type->rank == FL_MAX_RANK || size > LARGEST_DENSE_ROW)
+    if (type->dtype == FL_STRING || type->dtype == FL_HANDLE || type->rank == FL_MAX_RANK || size > LARGEST_DENSE_ROW)
         return fl_block_make_items(block, column);
     fl_type stacked = *type;
     FL_TRY(fl_type_insert_axis(&stacked, 0, (int64_t)block->capacity));
@@ -116,7 +116,8 @@ fl_status fl_block_set(fl_block *block, size_t column, size_t row, fl_tensor *va
 }
 
 FL_INLINE void copy_sized(char *to, fl_rows to_rows, const char *from, fl_rows from_rows, size_t count, size_t size) {
-    for (size_t i = 0; i < count; i++) memcpy(to + row_at(to_rows, i) * size, from + row_at(from_rows, i) * size, size);
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + fl_row_at(to_rows, i) * size, from + fl_row_at(from_rows, i) * size, size);
 }
 
 // The cases give the compiler a constant size, which makes each copy a move or two.
@@ -156,7 +157,7 @@ fl_status fl_block_transfer(fl_block *to, fl_rows to_rows, fl_block *from, fl_ro
             copy_dense(target->data, to_rows, source->data, from_rows, count, row_size(target));
         else if (target || to->columns[column].items)
             for (size_t i = 0; i < count; i++)
-                FL_TRY(transfer_item(to, row_at(to_rows, i), from, row_at(from_rows, i), column, how));
+                FL_TRY(transfer_item(to, fl_row_at(to_rows, i), from, fl_row_at(from_rows, i), column, how));
     }
     return FL_OK;
 }
@@ -213,6 +214,23 @@ static fl_status slice_into(fl_block *slice, fl_block *block, size_t first, fl_t
 fl_status fl_block_slice(fl_block *block, size_t first, size_t count, fl_transfer how, fl_block **out) {
     FL_TRY(fl_block_new(block->width, count, out));
     return fl_block_keep_if_ok(slice_into(*out, block, first, how), out);
+}
+
+fl_status fl_block_mix_keys(fl_block *block, uint64_t salt) {
+    fl_tensor **tags = &block->columns[FL_TAGS].dense, *copy = NULL;
+    if (!fl_tensor_is_private(*tags)) {
+        FL_TRY(fl_tensor_create(&(*tags)->type, (*tags)->data, &copy));
+        fl_release(*tags);
+        *tags = copy;
+    }
+    for (fl_tag *tag = fl_block_tags(block); tag < fl_block_tags(block) + block->count; tag++)
+        tag->key = fl_mixed_key(tag->key, salt);
+    return FL_OK;
+}
+
+void fl_block_drop_members(fl_block *block) {
+    free_column(block, &block->columns[FL_MEMBERS]);
+    block->columns[FL_MEMBERS] = (fl_column){0};
 }
 
 size_t fl_block_bytes(const fl_block *block) {

@@ -1,6 +1,7 @@
 // Blocks: the runs of elements that cursors hand to each other, stored by column.
 #pragma once
 
+#include "base/philox.h"
 #include "tensor/tensor.h"
 
 enum { FL_LARGEST_BLOCK = 4096 }; ///< Elements. Enough to hide every fixed cost, and few enough to stay in the cache.
@@ -48,6 +49,8 @@ typedef struct fl_rows {
 static inline fl_rows fl_rows_from(size_t first) { return (fl_rows){.first = first}; }
 static inline fl_rows fl_rows_in(const size_t *list) { return (fl_rows){.list = list}; }
 
+static inline size_t fl_row_at(fl_rows rows, size_t i) { return rows.list ? rows.list[i] : rows.first + i; }
+
 extern const fl_type fl_tag_type, fl_members_type;
 
 /// `count` elements whose columns are still to be set, or with a `width` of 0, whose groups are.
@@ -92,6 +95,13 @@ void fl_block_seal(fl_block *table);
 
 /// A run of elements as a block of its own. Dense columns become views.
 fl_status fl_block_slice(fl_block *block, size_t first, size_t count, fl_transfer how, fl_block **out);
+
+/// A stage that gives an element more than once, joins inputs or splits an element keeps keys unique by mixing in the
+/// number of the pass, input or part.
+static inline uint64_t fl_mixed_key(uint64_t key, uint64_t salt) { return fl_scramble(key + fl_scramble(salt + 1)); }
+/// Does so for a whole block, whose tags may then be written to.
+fl_status fl_block_mix_keys(fl_block *block, uint64_t salt);
+void fl_block_drop_members(fl_block *block);
 
 size_t fl_block_bytes(const fl_block *block);
 

@@ -10,12 +10,9 @@ fl_status fl_checkpoint_write(fl_dataset *dataset, const fl_state *root, const f
 typedef struct fl_checkpoint {
     fl_state *root;
     fl_tensor *epochs;
-    size_t stage_count;
-    fl_run_state *run_states; ///< From the last stage to the source.
+    fl_state *run_states;
 } fl_checkpoint;
 
 /// Refuses bytes that are damaged, or that come from another pipeline or other files. Clear `out` in either case.
 fl_status fl_checkpoint_read(fl_dataset *dataset, const void *bytes, size_t size, fl_checkpoint *out);
-/// Exchanges the checkpoint's run states with the dataset's, so a second call undoes the first.
-void fl_checkpoint_swap_run_states(fl_checkpoint *checkpoint, fl_dataset *dataset);
 void fl_checkpoint_clear(fl_checkpoint *checkpoint);

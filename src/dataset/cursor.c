@@ -4,7 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "base/philox.h"
+
 #include "base/process.h"
 #include "dataset/lane.h"
 #include "dataset/prefetcher.h"
@@ -41,9 +41,9 @@ fl_status fl_source_block(const fl_dataset *dataset, uint64_t first, size_t coun
 static fl_status call_next(fl_cursor *cursor, fl_want want, fl_block **out) {
     const fl_stage *stage = cursor->dataset->stage;
     if (!stage->next) return fl_cursor_next(cursor->input, want, out);
-    if (cursor->input) cursor->input->just_failed = false;
+    cursor->input_failed = false;
     fl_status status = stage->next(cursor, want, out);
-    return cursor->input && cursor->input->just_failed ? status : fl_dataset_blame(cursor->dataset, status);
+    return cursor->input_failed ? status : fl_dataset_blame(cursor->dataset, status);
 }
 
 fl_status fl_cursor_next_ordered(fl_cursor *cursor, fl_want want, fl_block **out) {
@@ -76,7 +76,7 @@ fl_status fl_cursor_next_past_prefetcher(fl_cursor *cursor, fl_want want, fl_blo
 fl_status fl_cursor_next(fl_cursor *cursor, fl_want want, fl_block **out) {
     fl_status status = cursor->prefetcher ? fl_prefetcher_next(cursor->prefetcher, want, out)
                                           : fl_cursor_next_past_prefetcher(cursor, want, out);
-    cursor->just_failed = fl_is_failure(status);
+    if (cursor->reader) cursor->reader->input_failed = fl_is_failure(status);
     return status;
 }
 
@@ -85,9 +85,7 @@ fl_status fl_cursor_next(fl_cursor *cursor, fl_want want, fl_block **out) {
 static fl_status save_fields(fl_cursor *cursor, fl_state *state) {
     const fl_stage *stage = cursor->dataset->stage;
     FL_TRY(fl_state_put_number(state, "ended", cursor->ended));
-    FL_TRY(fl_state_put_number(state, "seed", cursor->epoch.seed[0]));
-    FL_TRY(fl_state_put_number(state, "seed2", cursor->epoch.seed[1]));
-    FL_TRY(fl_state_put_number(state, "epoch", cursor->epoch.number));
+    FL_TRY(fl_state_put_epoch(state, &cursor->epoch));
     if (cursor->held_error && fl_is_failure(fl_error_get_status(cursor->held_error))) {
         const char *message = fl_error_get_message(cursor->held_error);
         fl_tensor *text = NULL;
@@ -96,10 +94,8 @@ static fl_status save_fields(fl_cursor *cursor, fl_state *state) {
         FL_TRY(fl_state_put_tensor(state, "error", text));
     }
     if (cursor->input && !stage->rereads_input) {
-        fl_state *inner = NULL;
         FL_TRY(fl_state_put_number(state, "pass", cursor->input_pass));
-        FL_TRY(fl_cursor_save(cursor->input, &inner));
-        FL_TRY(fl_state_put_state(state, "input", inner));
+        FL_TRY(fl_cursor_save_branch(cursor->input, state, "input"));
     }
     return stage->save ? stage->save(cursor, state) : FL_OK;
 }
@@ -123,17 +119,35 @@ fl_status fl_cursor_save(fl_cursor *cursor, fl_state **out) {
                               : fl_cursor_save_past_prefetcher(cursor, out);
 }
 
+fl_status fl_cursor_save_branch(fl_cursor *branch, fl_state *state, const char *name) {
+    fl_state *inner = NULL;
+    if (branch) FL_TRY(fl_cursor_save(branch, &inner));
+    return fl_state_put_state(state, name, inner);
+}
+
 // Opening
 
 static fl_status open_cursor(const fl_cursor *blank, const fl_state *saved, fl_cursor **out);
 
-static fl_status open_input(fl_cursor *cursor, uint64_t pass, const fl_state *saved) {
-    fl_cursor blank = {.dataset = fl_dataset_effective(cursor->dataset->input),
-                       .pass = cursor->pass,
-                       .ledger = cursor->ledger,
-                       .path = fl_scramble(fl_scramble(cursor->path + 1) + pass)};
+static fl_status open_for(fl_cursor *reader, fl_dataset *dataset, uint64_t path, fl_want want, const fl_state *saved,
+                          fl_cursor **out) {
+    if (dataset->all_traits & FL_TAKES_EPOCHS && !fl_is_waited_for(want)) return FL_DEFERRED;
+    fl_cursor blank = {.dataset = fl_dataset_effective(dataset),
+                       .pass = reader->pass,
+                       .ledger = reader->ledger,
+                       .path = path,
+                       .reader = reader};
+    return open_cursor(&blank, saved, out);
+}
+
+fl_status fl_cursor_open_branch(fl_cursor *cursor, fl_dataset *dataset, uint64_t id, fl_want want,
+                                const fl_state *saved, fl_cursor **out) {
+    return open_for(cursor, dataset, fl_mixed_key(id, fl_scramble(cursor->path + 2)), want, saved, out);
+}
+
+static fl_status open_input(fl_cursor *cursor, fl_want want, uint64_t pass, const fl_state *saved) {
     fl_cursor *opened = NULL;
-    FL_TRY(open_cursor(&blank, saved, &opened));
+    FL_TRY(open_for(cursor, cursor->dataset->input, fl_mixed_key(pass, cursor->path), want, saved, &opened));
     fl_cursor_close(cursor->input);
     cursor->input = opened;
     cursor->input_pass = pass;
@@ -141,14 +155,12 @@ static fl_status open_input(fl_cursor *cursor, uint64_t pass, const fl_state *sa
 }
 
 fl_status fl_cursor_open_input(fl_cursor *cursor, fl_want want, uint64_t pass) {
-    if (cursor->dataset->input->all_traits & FL_TAKES_EPOCHS && !fl_is_waited_for(want)) return FL_DEFERRED;
-    return open_input(cursor, pass, NULL);
+    return open_input(cursor, want, pass, NULL);
 }
 
 static fl_status restore_fields(fl_cursor *cursor, const fl_state *saved) {
     cursor->ended = fl_state_number(saved, "ended");
-    cursor->epoch =
-        (fl_epoch){{fl_state_number(saved, "seed"), fl_state_number(saved, "seed2")}, fl_state_number(saved, "epoch")};
+    cursor->epoch = fl_state_epoch(saved);
     const fl_tensor *text = fl_state_tensor(saved, "error");
     if (!text) return FL_OK;
     uint64_t status = fl_state_number(saved, "error_status");
@@ -168,7 +180,7 @@ static fl_status start(fl_cursor *cursor, const fl_state *saved) {
     else if (dataset->traits & FL_SEEDED)
         FL_TRY(fl_ledger_take(cursor->ledger, dataset, cursor->path, &cursor->epoch));
     if (dataset->input && (saved_input || !(dataset->traits & FL_OPENS_INPUT)))
-        FL_TRY(open_input(cursor, fl_state_number(saved, "pass"), saved_input));
+        FL_TRY(open_input(cursor, FL_WAITING, fl_state_number(saved, "pass"), saved_input));
     if (dataset->stage->open) FL_TRY(fl_dataset_blame(dataset, dataset->stage->open(cursor, saved)));
     return dataset->traits & FL_PREFETCHES ? fl_prefetcher_new(cursor, &cursor->prefetcher) : FL_OK;
 }

@@ -5,7 +5,6 @@
 #include "dataset/stage.h"
 
 fl_status fl_cursor_open(fl_pass *pass, fl_dataset *dataset, const fl_state *saved, fl_cursor **out);
-void fl_cursor_close(fl_cursor *cursor);
 
 /// The state after the elements that the cursor has given, however far it has read ahead.
 fl_status fl_cursor_save(fl_cursor *cursor, fl_state **out);

@@ -5,7 +5,7 @@
 enum { FETCHED_AT_A_TIME = 256 };
 
 fl_status fl_cursor_save_rows(const fl_cursor *cursor, fl_block *from, fl_rows rows, size_t count, fl_block **saved) {
-    const fl_dataset *input = cursor->dataset->input;
+    const fl_dataset *input = cursor->dataset;
     fl_layout layout = {input->fetchable ? FL_TAGS + 1 : input->layout.width, input->layout.types};
     return count ? fl_block_keep_if_ok(fl_block_append(saved, &layout, from, rows, count, FL_COPY), saved) : FL_OK;
 }
@@ -29,14 +29,14 @@ static fl_status fetch(const fl_dataset *dataset, const fl_cursor *cursor, fl_bl
 }
 
 static fl_status fetch_all(const fl_cursor *cursor, fl_block *saved, fl_block **table) {
-    fl_dataset *input = fl_dataset_effective(cursor->dataset->input);
+    fl_dataset *input = cursor->dataset;
     fl_status status = fl_state_require(input->fetchable);
     for (size_t first = 0; first < saved->count && status == FL_OK; first += FETCHED_AT_A_TIME) {
         fl_block *tags = NULL, *fetched = NULL;
         status = fl_interrupt_poll();
         if (status == FL_OK)
             status = fl_block_slice(saved, first, FL_MIN(FETCHED_AT_A_TIME, saved->count - first), FL_COPY, &tags);
-        if (status == FL_OK) status = fetch(input, cursor->input, tags, &fetched);
+        if (status == FL_OK) status = fetch(input, cursor, tags, &fetched);
         if (status == FL_OK)
             status =
                 fl_block_append(table, &input->layout, fetched, fl_rows_from(0), fetched->count, FL_MOVE | FL_UNPIN);
@@ -59,9 +59,10 @@ static bool fits(const fl_block *saved, const fl_layout *layout) {
 }
 
 fl_status fl_cursor_restore_rows(const fl_cursor *cursor, fl_block *saved, fl_block **out) {
-    const fl_layout *layout = &cursor->dataset->input->layout;
     *out = NULL;
     if (!saved) return FL_OK;
+    FL_TRY(fl_state_require(cursor != NULL));
+    const fl_layout *layout = &cursor->dataset->layout;
     if (saved->width == FL_TAGS + 1) return fl_block_keep_if_ok(fetch_all(cursor, saved, out), out);
     FL_TRY(fl_state_require(fits(saved, layout)));
     return fl_block_keep_if_ok(fl_block_append(out, layout, saved, fl_rows_from(0), saved->count, FL_COPY), out);

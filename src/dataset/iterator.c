@@ -7,6 +7,7 @@
 #include "dataset/checkpoint.h"
 #include "dataset/cursor.h"
 #include "dataset/prefetcher.h"
+#include "dataset/run_states.h"
 #include "feedline/runtime.h"
 
 enum { LARGEST_DEFAULT_BUDGET = 1 << 30, EPOCHS_BETWEEN_PRUNINGS = 64 };
@@ -92,7 +93,7 @@ static void prune_ledger(traversal *walk) {
     uint64_t mark = fl_ledger_mark(&walk->pass.ledger);
     fl_state *state = NULL;
     if (mark < walk->pruned_at + EPOCHS_BETWEEN_PRUNINGS || fl_cursor_save(walk->root, &state) != FL_OK) return;
-    fl_ledger_forget_before(&walk->pass.ledger, state->ledger_mark);
+    fl_ledger_forget_before(&walk->pass.ledger, fl_state_oldest_mark(state));
     walk->pruned_at = mark;
     fl_release(state);
 }
@@ -108,7 +109,7 @@ fl_status fl_iterator_next(fl_iterator *iterator, fl_tensor **components) {
     if (!fl_iterator_is_ready(iterator)) {
         FL_TRY(check_process(iterator));
         if (iterator->dataset->all_traits & FL_TAKES_EPOCHS) prune_ledger(walk);
-        FL_TRY(fl_prefetcher_fill(walk->root->prefetcher, (fl_want){.most = 1, .need = 1}));
+        FL_TRY(fl_prefetcher_fill(walk->root->prefetcher, FL_WAITING));
     }
     return fl_outlet_give_components(walk->outlet, components);
 }
@@ -124,7 +125,8 @@ fl_status fl_iterator_get_state(fl_iterator *iterator, fl_tensor **out) {
     fl_tensor *epochs = *out = NULL;
     fl_status status = check_process(iterator);
     if (status == FL_OK) status = fl_cursor_save(iterator->current->root, &state);
-    if (status == FL_OK) status = fl_ledger_export(&iterator->current->pass.ledger, state->ledger_mark, &epochs);
+    if (status == FL_OK)
+        status = fl_ledger_export(&iterator->current->pass.ledger, fl_state_oldest_mark(state), &epochs);
     if (status == FL_OK) status = fl_checkpoint_write(iterator->dataset, state, epochs, out);
     fl_release(state);
     fl_release(epochs);
@@ -133,12 +135,11 @@ fl_status fl_iterator_get_state(fl_iterator *iterator, fl_tensor **out) {
 
 static fl_status restore(fl_iterator *iterator, fl_checkpoint *checkpoint) {
     traversal *restored = NULL;
-    fl_checkpoint_swap_run_states(checkpoint, iterator->dataset);
-    fl_status status = open_traversal(iterator, checkpoint, &restored);
-    if (status != FL_OK) {
-        fl_checkpoint_swap_run_states(checkpoint, iterator->dataset);
-        return status;
-    }
+    fl_run_states_undo undo = {0};
+    fl_status status = fl_run_states_restore(iterator->dataset, false, checkpoint->run_states, &undo);
+    if (status == FL_OK) status = open_traversal(iterator, checkpoint, &restored);
+    fl_run_states_settle(&undo, status == FL_OK);
+    FL_TRY(status);
     close_traversal(iterator->current);
     iterator->current = restored;
     return FL_OK;

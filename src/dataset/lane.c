@@ -220,14 +220,9 @@ static void retire_first(fl_lane *lane) {
     lane->in_flight--;
 }
 
-static bool may_have_effects(const fl_lane *lane, fl_want want) {
-    unsigned traits = lane->dataset->traits;
-    return (!(traits & FL_CALLS_FOREIGN) || want.need > 0) && (!(traits & FL_USES_VARIABLES) || fl_is_waited_for(want));
-}
-
 fl_status fl_lane_next(fl_lane *lane, fl_want want, fl_block **out) {
     while (!fl_outlet_has_more(&lane->outlet)) {
-        if (!may_have_effects(lane, want)) return FL_DEFERRED;
+        if (!fl_allows_effects(want, lane->dataset)) return FL_DEFERRED;
         if (lane->in_flight == 0) FL_TRY(read_chunk(lane, want));
         FL_TRY(read_ahead(lane, want));
         FL_TRY(finish_first(lane));
@@ -237,8 +232,7 @@ fl_status fl_lane_next(fl_lane *lane, fl_want want, fl_block **out) {
 }
 
 fl_status fl_lane_save(fl_lane *lane, fl_state **out) {
-    if (lane->in_flight == 0 && fl_outlet_is_empty(&lane->outlet))
-        return fl_cursor_save_ordered(lane->tap.save_from, out);
+    if (lane->in_flight == 0 && fl_outlet_is_empty(&lane->outlet)) return fl_tap_save(&lane->tap, out);
     if (lane->outlet.bookmark) return fl_outlet_save(&lane->outlet, out);
     *out = fl_retain(chunk_at(lane, 0)->input->snapshot); // Interrupted before anything was given.
     return FL_OK;

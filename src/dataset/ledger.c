@@ -49,7 +49,9 @@ fl_status fl_ledger_take(fl_ledger *ledger, fl_dataset *dataset, uint64_t path, 
     fl_lock(FL_LOCK_RUN_STATE);
     const fl_epoch *planned = use_planned(ledger, path);
     *out = planned ? *planned : dataset->run.next_epoch;
-    if (!planned && advances) dataset->run.next_epoch.number++;
+    // A transient stage was saved with its count as it stood, and so must catch up with what is planned for it.
+    if (advances && (!planned || dataset->is_transient))
+        dataset->run.next_epoch.number = FL_MAX(dataset->run.next_epoch.number, out->number + 1);
     // An epoch that never changes matters only to a cache, which may outlive the seed.
     for (; ledger && status == FL_OK && (advances || ledger->outer); ledger = ledger->outer) {
         if (!planned && advances) ledger->planned_used = planned_count(ledger);

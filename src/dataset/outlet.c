@@ -48,6 +48,13 @@ static fl_status snapshot_if_due(fl_tap *tap) {
     return FL_OK;
 }
 
+fl_status fl_tap_save(fl_tap *tap, fl_state **out) {
+    FL_TRY(tap->save(tap->save_from, out));
+    fl_release(tap->unsent);
+    tap->unsent = fl_retain(*out);
+    return FL_OK;
+}
+
 fl_status fl_tap_read(fl_tap *tap, fl_want want, fl_result **out) {
     FL_TRY(snapshot_if_due(tap));
     fl_result *result = fl_result_new();

@@ -41,6 +41,10 @@ typedef struct fl_tap {
 /// Reads a block or a failure as a result, with a snapshot if one is due. Other statuses are returned.
 fl_status fl_tap_read(fl_tap *tap, fl_want want, fl_result **out);
 
+/// The state of the tapped layer, for a buffer that holds nothing. It also becomes the next snapshot, so that no later
+/// state reaches further back than this one.
+fl_status fl_tap_save(fl_tap *tap, fl_state **out);
+
 typedef struct fl_outlet {
     fl_results results;
     size_t row; ///< How many elements of the first result have been given.

@@ -1,7 +1,9 @@
 // The inside of a dataset: one node of a plan.
 #pragma once
 
+#include "base/bytes.h"
 #include "dataset/block.h"
+#include "dataset/state.h"
 #include "feedline/dataset.h"
 #include "feedline/function.h"
 #include "ops/args.h"
@@ -10,12 +12,6 @@
 enum { FL_MAX_STAGES = 10000 };
 
 typedef struct fl_stage fl_stage;
-
-/// What a stage's random choices depend on, for one opening of it.
-typedef struct fl_epoch {
-    uint64_t seed[2];
-    uint64_t number;
-} fl_epoch;
 
 /// Facts about a stage, which its `build` may set.
 typedef enum fl_trait {
@@ -27,7 +23,8 @@ typedef enum fl_trait {
     FL_BATCHES = 1 << 5,        ///< Its elements have members.
     FL_OPENS_INPUT = 1 << 6,    ///< It opens its input itself, later or never.
     FL_PREFETCHES = 1 << 7,
-    FL_TRANSPARENT = 1 << 8, ///< It changes no element, and has no cursor and no part in a fingerprint.
+    FL_TRANSPARENT = 1 << 8,   ///< It changes no element, and has no cursor and no part in a fingerprint.
+    FL_HAS_RUN_STATE = 1 << 9, ///< Besides epochs: a cache, or `files`.
 } fl_trait;
 
 /// The part of a node that changes, under FL_LOCK_RUN_STATE. Iterators share it, and their states include it.
@@ -51,8 +48,13 @@ struct fl_dataset {
     bool fetchable;                 ///< Whether an element can be made again from its tag. Starts as false.
     size_t max_threads, ram_budget; ///< 0 for the default.
     const fl_tensor *files;         ///< Names of files whose sizes a state should pin. Starts as NULL.
+    const char *name;               ///< For errors. Starts as the stage's.
 
-    unsigned all_traits; ///< Of this stage and all before it.
+    fl_dataset **others; ///< Borrowed from the arguments: every further dataset that it may read.
+    size_t other_count, other_capacity;
+    bool is_transient; ///< Made by a function for one element, so its run state is saved with the cursor that reads it.
+    uint64_t first_epoch; ///< The number that a transient stage started from.
+    unsigned all_traits;  ///< Of this stage and all that it may read.
     size_t depth;
     fl_layout layout;
     fl_run_state run;
@@ -63,7 +65,15 @@ struct fl_dataset {
 
 /// fl_dataset_create() for a stage that need not be listed.
 fl_status fl_dataset_build(const fl_stage *stage, const fl_arg *args, const char *line, fl_dataset **out);
-const fl_stage *fl_stage_at(size_t index); ///< NULL past the last.
+const fl_stage *fl_stage_at(size_t index);       ///< NULL past the last.
+const fl_stage *fl_stage_find(const char *name); ///< NULL if there is none.
+
+/// For a writer's `write_dataset` and a reader's `read_dataset`: the whole plan, unless it calls foreign code.
+void fl_write_plan(fl_writer *writer, void *dataset);
+void *fl_read_plan(fl_reader *reader);
+
+/// For a dataset that nobody else holds yet. Includes the hidden stages that it built.
+void fl_dataset_make_transient(fl_dataset *dataset, fl_epoch first);
 
 /// The nearest stage, `dataset` itself included, that is not transparent.
 fl_dataset *fl_dataset_effective(fl_dataset *dataset);
@@ -78,12 +88,21 @@ fl_status fl_dataset_blame(const fl_dataset *dataset, fl_status status);
 fl_status fl_dataset_set_spec(fl_dataset *dataset, const fl_spec *structure, const fl_type *types, size_t count);
 /// Makes the stage FL_SEEDED, by its `seed` argument, or else `drawn_seed`, or else by chance. Each is a pair.
 fl_status fl_dataset_set_seed(fl_dataset *dataset, bool new_epoch_each_pass);
-/// Checks that `function` takes the input's elements, and sets the traits that follow from its ops.
+/// Sets the traits that follow from the ops of a function that the stage runs.
+fl_status fl_dataset_adopt_effects(fl_dataset *dataset, const fl_function *function);
+/// Checks that the inputs of `function` from `first` on, and no more, are the components of `spec`.
+fl_status fl_check_function_takes(const fl_function *function, size_t first, const fl_spec *spec);
+/// Both of those, for a function of the input's elements.
 fl_status fl_dataset_adopt_function(fl_dataset *dataset, const fl_function *function);
 /// Whether the stage's elements can be made again, if it makes each from one of its input's and keeps the tag.
 static inline bool fl_fetches_through(const fl_dataset *dataset) {
     return dataset->input->fetchable && !(dataset->traits & (FL_CALLS_FOREIGN | FL_USES_VARIABLES));
 }
+/// Refuses unless elements of `actual` have as many components as those of `declared`, with agreeing types.
+fl_status fl_check_spec_fits(const fl_spec *actual, const fl_spec *declared);
+/// Puts a hidden stage before this one, whose elements have what `function` gives for them as a last component.
+/// So the function runs in parallel. The stage needs FL_DRAWN_SEED_PARAM.
+fl_status fl_dataset_annotate_input(fl_dataset *dataset, fl_function *function);
 fl_status fl_require_positive(const fl_arg *arg);
 
 #define FL_INPUT_PARAM \

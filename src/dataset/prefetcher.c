@@ -174,7 +174,7 @@ fl_status fl_prefetcher_next(fl_prefetcher *self, fl_want want, fl_block **out) 
 fl_status fl_prefetcher_save(fl_prefetcher *self, fl_state **out) {
     pthread_mutex_lock(&self->mutex);
     bool holds_nothing = !self->reading && !self->ready.first && fl_outlet_is_empty(&self->outlet);
-    fl_status status = holds_nothing ? self->tap.save(self->tap.save_from, out) : fl_outlet_save(&self->outlet, out);
+    fl_status status = holds_nothing ? fl_tap_save(&self->tap, out) : fl_outlet_save(&self->outlet, out);
     pthread_mutex_unlock(&self->mutex);
     return status;
 }

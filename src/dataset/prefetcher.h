@@ -12,8 +12,8 @@ typedef struct fl_prefetcher fl_prefetcher;
 
 fl_status fl_prefetcher_new(fl_cursor *cursor, fl_prefetcher **out);
 /// Returns FL_OK once the outlet has something to give.
-fl_status fl_prefetcher_fill(fl_prefetcher *prefetcher, fl_want want);
-fl_outlet *fl_prefetcher_outlet(fl_prefetcher *prefetcher);
-fl_status fl_prefetcher_next(fl_prefetcher *prefetcher, fl_want want, fl_block **out);
-fl_status fl_prefetcher_save(fl_prefetcher *prefetcher, fl_state **out);
-void fl_prefetcher_free(fl_prefetcher *prefetcher);
+fl_status fl_prefetcher_fill(fl_prefetcher *self, fl_want want);
+fl_outlet *fl_prefetcher_outlet(fl_prefetcher *self);
+fl_status fl_prefetcher_next(fl_prefetcher *self, fl_want want, fl_block **out);
+fl_status fl_prefetcher_save(fl_prefetcher *self, fl_state **out);
+void fl_prefetcher_free(fl_prefetcher *self);

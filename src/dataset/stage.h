@@ -23,10 +23,18 @@ typedef struct fl_want {
     int64_t deadline;
 } fl_want;
 
+#define FL_WAITING ((fl_want){.most = 1, .need = 1})
+
 static inline bool fl_is_waited_for(fl_want want) { return want.deadline == 0; }
 
 static inline fl_want fl_want_at_most(fl_want want, size_t limit) {
     return (fl_want){FL_MIN(want.most, limit), FL_MIN(want.need, limit), want.deadline};
+}
+
+/// Whether `want` allows the effects of the stage's own functions.
+static inline bool fl_allows_effects(fl_want want, const fl_dataset *dataset) {
+    return (!(dataset->traits & FL_CALLS_FOREIGN) || want.need > 0) &&
+           (!(dataset->traits & FL_USES_VARIABLES) || fl_is_waited_for(want));
 }
 
 /// The want of a stage that must have `first` elements for its own first one, and `each` more for every further one.
@@ -56,7 +64,8 @@ struct fl_cursor {
     uint64_t input_pass; ///< How many times the input had been opened before.
 
     // The core's:
-    bool ended, just_failed;
+    fl_cursor *reader; ///< The cursor that opened this one.
+    bool ended, input_failed;
     fl_error *held_error;
     struct fl_lane *lane;
     struct fl_prefetcher *prefetcher;
@@ -84,6 +93,8 @@ struct fl_stage {
     fl_status (*transform)(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out);
     bool only_selects; ///< The `transform` drops or checks elements and changes none, so a fetch need not run it.
 
+    bool drops_members; ///< Its elements are no batches of its input's, even if those are.
+
     /// For a fetchable source: fills in the components of a block that has only its tags.
     fl_status (*fetch)(const fl_dataset *dataset, fl_block *block);
 };
@@ -98,7 +109,19 @@ fl_status fl_cursor_pass_over(fl_cursor *cursor, uint64_t count);
 /// `want` is not waited for.
 fl_status fl_cursor_open_input(fl_cursor *cursor, fl_want want, uint64_t pass);
 
-/// Adds rows of the input's elements to `*saved`, in the form that a state keeps: tags alone if they can be fetched.
+/// Opens one of several datasets that a stage reads, such as an input of `zip`, at `saved` if that is not NULL. `id`
+/// tells this opening from all others by the same cursor. Deferred as above. The stage saves and closes it itself.
+fl_status fl_cursor_open_branch(fl_cursor *cursor, fl_dataset *dataset, uint64_t id, fl_want want,
+                                const fl_state *saved, fl_cursor **out);
+fl_status fl_cursor_save_branch(fl_cursor *branch, fl_state *state, const char *name); ///< Does nothing for NULL.
+void fl_cursor_close(fl_cursor *cursor);
+
+/// The `next` of a stage whose `step` makes an element or a few at a time: calls it for as long as that is cheap, and
+/// joins the blocks. A step gives either a block of at most `want.most`, or a status.
+typedef fl_status fl_step(fl_cursor *cursor, fl_want want, fl_block **out);
+fl_status fl_cursor_gather(fl_cursor *cursor, fl_want want, fl_step *step, fl_block **out);
+
+/// Adds rows that `cursor` gave to `*saved`, in the form that a state keeps: tags alone if they can be fetched.
 /// A failure frees `*saved`.
 fl_status fl_cursor_save_rows(const fl_cursor *cursor, fl_block *from, fl_rows rows, size_t count, fl_block **saved);
 /// Makes a table of the elements that were saved so. NULL for NULL.
@@ -106,3 +129,19 @@ fl_status fl_cursor_restore_rows(const fl_cursor *cursor, fl_block *saved, fl_bl
 
 /// A block of `count` elements, for a source that numbers them from `first`.
 fl_status fl_source_block(const fl_dataset *dataset, uint64_t first, size_t count, fl_block **out);
+
+/// For a stage that works through its input an element at a time: the rest of the latest block.
+typedef struct fl_inbox {
+    fl_block *block;
+    size_t row; ///< The next. The stage adds one when it has dealt with that element.
+} fl_inbox;
+
+/// FL_OK once `block` has an element at `row`.
+fl_status fl_inbox_fill(fl_inbox *inbox, fl_cursor *input, fl_want want);
+fl_status fl_inbox_save(const fl_inbox *inbox, const fl_cursor *input, fl_state *state);
+fl_status fl_inbox_restore(fl_inbox *inbox, const fl_cursor *input, const fl_state *saved);
+static inline void fl_inbox_close(fl_inbox *inbox) { fl_block_free(inbox->block); }
+
+/// Some rows of some columns of a block as a dataset, with `spec`, whose components start at `first_column`.
+fl_status fl_dataset_from_rows(fl_block *block, fl_rows rows, size_t count, size_t first_column, fl_spec *spec,
+                               fl_dataset **out);

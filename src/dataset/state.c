@@ -34,7 +34,6 @@ fl_status fl_state_put(fl_state *state, fl_field field) {
         return FL_RESOURCE_EXHAUSTED;
     }
     state->fields[state->count++] = field;
-    if (field.kind == FL_FIELD_STATE) state->ledger_mark = FL_MIN(state->ledger_mark, field.state->ledger_mark);
     return FL_OK;
 }
 
@@ -51,6 +50,40 @@ fl_tensor *fl_state_tensor(const fl_state *state, const char *name) {
 fl_block *fl_state_rows(const fl_state *state, const char *name) { return find(state, name, FL_FIELD_ROWS).rows; }
 const fl_state *fl_state_inner(const fl_state *state, const char *name) {
     return find(state, name, FL_FIELD_STATE).state;
+}
+
+const fl_state *fl_state_next_inner(const fl_state *state, const char *name, size_t *at) {
+    while (state && *at < state->count) {
+        const fl_field *field = &state->fields[(*at)++];
+        if (field->kind == FL_FIELD_STATE && strcmp(field->name, name) == 0) return field->state;
+    }
+    return NULL;
+}
+
+fl_status fl_state_add_inner(fl_state *state, const char *name, fl_state **inner) {
+    FL_TRY(fl_state_new(UINT64_MAX, inner));
+    return fl_state_put_state(state, name, *inner);
+}
+
+fl_status fl_state_put_epoch(fl_state *state, const fl_epoch *epoch) {
+    FL_TRY(fl_state_put_number(state, "seed", epoch->seed[0]));
+    FL_TRY(fl_state_put_number(state, "seed2", epoch->seed[1]));
+    return fl_state_put_number(state, "epoch", epoch->number);
+}
+
+fl_epoch fl_state_epoch(const fl_state *state) {
+    return (fl_epoch){{fl_state_number(state, "seed"), fl_state_number(state, "seed2")},
+                      fl_state_number(state, "epoch")};
+}
+
+uint64_t fl_state_oldest_mark(const fl_state *state) {
+    uint64_t oldest = state->ledger_mark;
+    for (size_t i = 0; i < state->count; i++) {
+        uint64_t inner =
+            state->fields[i].kind == FL_FIELD_STATE ? fl_state_oldest_mark(state->fields[i].state) : UINT64_MAX;
+        oldest = FL_MIN(oldest, inner);
+    }
+    return oldest;
 }
 
 fl_status fl_state_require(bool holds) {

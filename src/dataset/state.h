@@ -4,6 +4,12 @@
 
 #include "dataset/block.h"
 
+/// What a stage's random choices depend on, for one opening of it.
+typedef struct fl_epoch {
+    uint64_t seed[2];
+    uint64_t number;
+} fl_epoch;
+
 typedef struct fl_state fl_state;
 
 /// The numbers are stored and never change.
@@ -30,7 +36,7 @@ struct fl_state {
     fl_object object;
     size_t count, capacity;
     fl_field *fields;
-    uint64_t ledger_mark; ///< Epochs that were taken from this point on may be taken again by a restore.
+    uint64_t ledger_mark; ///< Of the pass, when this was made.
 };
 
 fl_status fl_state_new(uint64_t ledger_mark, fl_state **out);
@@ -56,6 +62,16 @@ uint64_t fl_state_number(const fl_state *state, const char *name);
 fl_tensor *fl_state_tensor(const fl_state *state, const char *name);
 fl_block *fl_state_rows(const fl_state *state, const char *name);
 const fl_state *fl_state_inner(const fl_state *state, const char *name);
+/// For a name that was put several times: the next one from field `*at` on, which starts as 0.
+const fl_state *fl_state_next_inner(const fl_state *state, const char *name, size_t *at);
+/// Adds an inner state and gives it, borrowed, to be filled before `state` is shared.
+fl_status fl_state_add_inner(fl_state *state, const char *name, fl_state **inner);
+
+fl_status fl_state_put_epoch(fl_state *state, const fl_epoch *epoch);
+fl_epoch fl_state_epoch(const fl_state *state);
+
+/// The least in the tree. Epochs that were taken from there on may be taken again by a restore.
+uint64_t fl_state_oldest_mark(const fl_state *state);
 
 /// Refuses a state whose checksum holds but whose values cannot be.
 fl_status fl_state_require(bool holds);

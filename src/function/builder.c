@@ -198,7 +198,7 @@ static bool try_kernel(const rehearsal *r) {
 }
 
 static bool fold(const rehearsal *r) {
-    if (r->call.op->flags & IMPURE) return false;
+    if (r->call.op->flags & (IMPURE | FL_OP_TAKES_HANDLES)) return false;
     for (size_t i = 0; i < r->call.input_count; i++)
         if (!r->inputs[i]->data) return false;
     for (size_t i = 0; i < r->call.output_count; i++) {
@@ -277,10 +277,18 @@ static fl_status record(fl_builder *builder, fl_bound_op *bound, const fl_expans
     return status;
 }
 
+static fl_status check_inputs(const fl_builder *builder, const fl_expansion *use) {
+    FL_TRY(fl_builder_check_values(builder, use->inputs, use->input_count));
+    for (size_t i = 0; i < use->input_count && !(use->op->flags & FL_OP_TAKES_HANDLES); i++)
+        if (builder->values[use->inputs[i]].type.dtype == FL_HANDLE)
+            return fl_error_set(FL_WRONG_TYPE, "input %zu is a dataset, not a tensor", i);
+    return FL_OK;
+}
+
 static fl_status apply(fl_builder *builder, fl_expansion *use, const fl_arg *args) {
     const fl_op *op = use->op;
     fl_bound_op *bound = NULL;
-    fl_status status = fl_builder_check_values(builder, use->inputs, use->input_count);
+    fl_status status = check_inputs(builder, use);
     if (status == FL_OK) status = bind_op(op, use->input_count, args, &bound);
     if (status == FL_OK) {
         use->args = bound->args;

@@ -1,6 +1,8 @@
 // Turning a builder's program into a function: dropping what is unused, and planning when each value is released.
 #include "function/function.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "function/program.h"
 
@@ -146,6 +148,66 @@ fl_status fl_builder_finish(fl_builder *builder, const fl_value *outputs, size_t
     else
         fl_release(function);
     return status;
+}
+
+static void destroy_bound(void *self) {
+    fl_function *function = self;
+    fl_tensors_release(function->constants, function->value_count);
+    free(function->constants);
+    fl_release(function->base);
+    free(function);
+}
+
+// Inputs are the first values, so the last of them can become constants with no other change.
+fl_status fl_function_bind(fl_function *function, fl_tensor *const *values, size_t count, fl_function **out) {
+    *out = NULL;
+    if (count > function->input_count) return fl_function_check_input_count(function, count);
+    size_t left = function->input_count - count;
+    for (size_t i = 0; i < count; i++) FL_TRY(fl_function_check_input(function, left + i, &values[i]->type));
+    fl_tensor **constants = NULL;
+    FL_TRY(FL_NEW(constants, function->value_count));
+    if (FL_NEW(*out, 1) != FL_OK) {
+        free(constants);
+        return FL_RESOURCE_EXHAUSTED;
+    }
+    size_t shared =
+        offsetof(fl_function, base); // All but the count of references, which other threads may be changing.
+    memcpy((char *)*out + shared, (char *)function + shared, sizeof *function - shared);
+    fl_object_init(&(*out)->object, destroy_bound);
+    for (size_t i = 1; i < function->value_count; i++)
+        constants[i] =
+            fl_retain(i > left && i <= function->input_count ? values[i - left - 1] : function->constants[i]);
+    (*out)->base = fl_retain(function);
+    (*out)->constants = constants;
+    (*out)->input_count = left;
+    (*out)->rowwise = find_rowwise(*out);
+    return FL_OK;
+}
+
+static fl_status visit_tensors(fl_tensor *const *tensors, size_t count, fl_dataset_visitor *visit, void *context) {
+    for (size_t i = 0; i < count; i++) {
+        fl_dataset *dataset = tensors[i] ? fl_tensor_handle(tensors[i], FL_ARG_DATASET) : NULL;
+        if (dataset) FL_TRY(visit(context, dataset, true));
+    }
+    return FL_OK;
+}
+
+static fl_status visit_args(const fl_arg *args, bool of_an_op, fl_dataset_visitor *visit, void *context) {
+    for (const fl_arg *arg = args; arg->name; arg++) {
+        if (arg->kind == FL_ARG_DATASET) FL_TRY(visit(context, arg->dataset, !of_an_op));
+        if (arg->kind == FL_ARG_TENSOR) FL_TRY(visit_tensors(&arg->tensor, 1, visit, context));
+        if (arg->kind == FL_ARG_TENSORS) FL_TRY(visit_tensors(arg->tensors, arg->count, visit, context));
+        if (arg->kind != FL_ARG_FUNCTION) continue;
+        const fl_function *function = arg->function;
+        FL_TRY(visit_tensors(function->constants, function->value_count, visit, context));
+        for (size_t i = 0; i < function->instruction_count; i++)
+            FL_TRY(visit_args(function->instructions[i].bound->args, true, visit, context));
+    }
+    return FL_OK;
+}
+
+fl_status fl_visit_datasets(const fl_arg *args, fl_dataset_visitor *visit, void *context) {
+    return visit_args(args, false, visit, context);
 }
 
 bool fl_function_reads_input(const fl_function *function, size_t input) { return function->is_read[input + 1]; }

@@ -17,5 +17,13 @@ int64_t fl_function_forwarded_input(const fl_function *function, size_t output);
 fl_status fl_function_run_unchecked(const fl_function *function, fl_tensor *const *inputs, const fl_draw *draw,
                                     fl_tensor **outputs);
 
-/// Writes what bound `args` mean, for a fingerprint: no tuning, defaults, lines or datasets, and tensors as hashes.
+/// Calls `visit` for each dataset within bound `args`, at any depth of tensors and functions. `is_used` tells one that
+/// may be read from one that is only an op's template.
+typedef fl_status fl_dataset_visitor(void *context, fl_dataset *dataset, bool is_used);
+fl_status fl_visit_datasets(const fl_arg *args, fl_dataset_visitor *visit, void *context);
+
+/// Stores bound `args`. What is read back owns its values, and goes to fl_args_free().
+void fl_write_args(fl_writer *writer, const fl_param *params, const fl_arg *args);
+fl_arg *fl_read_args(fl_reader *reader);
+/// Writes what bound `args` mean, for a fingerprint: no tuning, defaults or lines, and tensors as hashes.
 void fl_write_args_digest(fl_writer *writer, const fl_param *params, const fl_arg *args);

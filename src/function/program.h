@@ -46,6 +46,7 @@ struct fl_builder {
 
 struct fl_function {
     fl_object object;
+    fl_function *base;  ///< Set if this only binds some inputs of that one. It then owns nothing but its constants.
     size_t value_count; ///< Numbered from 1, inputs first.
     fl_type *types;
     bool *is_read;         ///< For each value: whether an instruction reads it.

@@ -23,7 +23,7 @@ static void write_tensor(fl_writer *writer, const fl_tensor *tensor, purpose use
 }
 
 static void write_arg(fl_writer *writer, const fl_arg *arg, purpose use) {
-    if (use == TO_STORE && arg->kind >= FL_ARG_VARIABLE && writer->status == FL_OK)
+    if (use == TO_STORE && (arg->kind == FL_ARG_VARIABLE || arg->kind == FL_ARG_FOREIGN) && writer->status == FL_OK)
         writer->status =
             fl_error_set(FL_UNSUPPORTED, "a function that uses variables or foreign code cannot be stored");
     fl_write_text(writer, arg->name);
@@ -44,7 +44,7 @@ static void write_arg(fl_writer *writer, const fl_arg *arg, purpose use) {
     case FL_ARG_FUNCTION: write_function(writer, arg->function, use); break;
     case FL_ARG_VARIABLE: fl_write_type(writer, fl_variable_type(arg->variable)); break;
     case FL_ARG_FOREIGN: fl_write_text(writer, arg->foreign->name); break;
-    case FL_ARG_DATASET:
+    case FL_ARG_DATASET: fl_write_dataset(writer, arg->dataset); break;
     case FL_ARG_ABSENT: break;
     }
 }
@@ -55,6 +55,10 @@ static void write_args(fl_writer *writer, const fl_param *params, const fl_arg *
         if (!fl_arg_is_default(&args[i], &params[i]) && (use == TO_STORE || !(params[i].flags & FL_TUNING)))
             write_arg(writer, &args[i], use);
     fl_write_text(writer, "");
+}
+
+void fl_write_args(fl_writer *writer, const fl_param *params, const fl_arg *args) {
+    write_args(writer, params, args, TO_STORE);
 }
 
 void fl_write_args_digest(fl_writer *writer, const fl_param *params, const fl_arg *args) {
@@ -95,7 +99,7 @@ fl_status fl_function_serialize(const fl_function *function, fl_tensor **out) {
     return fl_envelope_to_tensor(&writer, out);
 }
 
-static fl_function *read_function(fl_reader *reader, int depth);
+static fl_function *read_function(fl_reader *reader);
 
 // Zeroed room for a list whose length comes next. NULL, with a count of 0, once the reader has failed.
 static void *read_list_room(fl_reader *reader, size_t *count, size_t item_size) {
@@ -107,9 +111,9 @@ static void *read_list_room(fl_reader *reader, size_t *count, size_t item_size) 
 }
 
 // Makes an argument that owns its value, as fl_args_free() expects.
-static fl_arg read_arg(fl_reader *reader, const char *name, int depth) {
+static fl_arg read_arg(fl_reader *reader, const char *name) {
     uint64_t kind = fl_read_varint(reader);
-    fl_arg arg = {.name = name, .kind = kind <= FL_ARG_FUNCTION ? (fl_arg_kind)kind : FL_ARG_ABSENT};
+    fl_arg arg = {.name = name, .kind = kind <= FL_ARG_DATASET ? (fl_arg_kind)kind : FL_ARG_ABSENT};
     const char *bytes = NULL;
     switch (arg.kind) {
     case FL_ARG_INT: arg.integer = fl_read_signed(reader); break;
@@ -129,20 +133,24 @@ static fl_arg read_arg(fl_reader *reader, const char *name, int depth) {
         for (size_t i = 0; i < arg.count; i++) ((fl_tensor **)arg.object)[i] = fl_read_tensor(reader);
         break;
     case FL_ARG_SPEC: arg.spec = fl_read_spec(reader); break;
-    case FL_ARG_FUNCTION: arg.function = read_function(reader, depth + 1); break;
+    case FL_ARG_FUNCTION: arg.function = read_function(reader); break;
+    case FL_ARG_DATASET: arg.dataset = fl_read_dataset(reader); break;
     default: fl_reader_reject(reader, "an argument is of an unknown kind");
     }
     return arg;
 }
 
-static fl_arg *read_args(fl_reader *reader, int depth) {
+fl_arg *fl_read_args(fl_reader *reader) {
+    enum { DEEPEST = 1000 };
+    if (++reader->depth > DEEPEST) fl_reader_reject(reader, "it is nested too deep");
     fl_arg *args = NULL;
     size_t count = 0, capacity = 0;
     for (const char *name = NULL; *(name = fl_read_text(reader));) {
         if ((reader->status = FL_RESERVE(args, capacity, count + 2)) != FL_OK) break;
-        args[count++] = read_arg(reader, name, depth);
+        args[count++] = read_arg(reader, name);
         args[count] = (fl_arg){0};
     }
+    reader->depth--;
     return args;
 }
 
@@ -170,12 +178,12 @@ static fl_value *read_values(parser *p, size_t *count) {
     return values;
 }
 
-static void read_instruction(parser *p, int depth) {
+static void read_instruction(parser *p) {
     const char *op = fl_read_text(p->reader), *line = fl_read_text(p->reader);
     uint64_t first_output = fl_read_varint(p->reader);
     size_t count = 0;
     fl_value *inputs = read_values(p, &count);
-    fl_arg *args = read_args(p->reader, depth);
+    fl_arg *args = fl_read_args(p->reader);
     fl_builder_set_line(p->builder, *line ? line : NULL);
     if (p->reader->status == FL_OK) fl_builder_apply(p->builder, op, inputs, count, args);
     const fl_value *results = fl_builder_results(p->builder, &count);
@@ -185,10 +193,10 @@ static void read_instruction(parser *p, int depth) {
     free(inputs);
 }
 
-static fl_function *read_function(fl_reader *reader, int depth) {
+static fl_function *read_function(fl_reader *reader) {
     enum { MOST_VALUES = 1 << 24 };
     parser p = {.reader = reader, .value_count = fl_read_varint(reader)};
-    if (depth > FL_MAX_NESTING || p.value_count > MOST_VALUES) fl_reader_reject(reader, "a function is too large");
+    if (p.value_count > MOST_VALUES) fl_reader_reject(reader, "a function is too large");
     if (reader->status != FL_OK || (reader->status = FL_NEW(p.renamed, p.value_count)) != FL_OK) return NULL;
     p.builder = fl_builder_create();
 
@@ -201,7 +209,7 @@ static fl_function *read_function(fl_reader *reader, int depth) {
         if (constant) define(&p, stored, fl_builder_constant(p.builder, constant));
         fl_release(constant);
     }
-    for (size_t left = fl_read_count(reader); left > 0 && reader->status == FL_OK; left--) read_instruction(&p, depth);
+    for (size_t left = fl_read_count(reader); left > 0 && reader->status == FL_OK; left--) read_instruction(&p);
 
     size_t count = 0;
     fl_function *function = NULL;
@@ -216,6 +224,6 @@ static fl_function *read_function(fl_reader *reader, int depth) {
 fl_status fl_function_parse(const void *bytes, size_t size, fl_function **out) {
     fl_reader reader = {0};
     reader.status = fl_envelope_open(&format, bytes, size, &reader);
-    *out = reader.status == FL_OK ? read_function(&reader, 0) : NULL;
+    *out = reader.status == FL_OK ? read_function(&reader) : NULL;
     return fl_error_wrap(reader.status, "reading a function");
 }

@@ -64,7 +64,7 @@ const fl_op fl_ops_foreign[] = {
     {"call_foreign", .optional_inputs = FL_ANY_NUMBER,
      .params =
          FL_PARAMS([FUNCTION] = {"function", FL_ARG_FOREIGN, FL_REQUIRED}, [SPEC] = {"spec", FL_ARG_SPEC, FL_REQUIRED}),
-     .flags = FL_OP_FOREIGN | FL_OP_SELF_CONTAINED, .count_outputs = call_count_outputs, .shape = call_shape,
-     .run = call_run},
+     .flags = FL_OP_FOREIGN | FL_OP_TAKES_HANDLES | FL_OP_SELF_CONTAINED, .count_outputs = call_count_outputs,
+     .shape = call_shape, .run = call_run},
     {0},
 };

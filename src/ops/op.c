@@ -75,7 +75,7 @@ fl_status fl_resolve_axis(int64_t axis, int rank, int *out) {
 }
 
 fl_status fl_resolve_dtype(int64_t number, fl_dtype *out) {
-    if (number < 0 || number > 255 || !fl_dtype_name((fl_dtype)number))
+    if (number < 0 || number > 255 || number == FL_HANDLE || !fl_dtype_name((fl_dtype)number))
         return fl_error_set(FL_WRONG_TYPE, "%" PRId64 " is not a dtype", number);
     *out = (fl_dtype)number;
     return FL_OK;

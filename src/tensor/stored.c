@@ -22,13 +22,19 @@ fl_type fl_read_type(fl_reader *reader) {
 void fl_write_tensor(fl_writer *writer, const fl_tensor *tensor) {
     const fl_string *strings = tensor->data;
     fl_write_type(writer, &tensor->type);
-    if (tensor->type.dtype != FL_STRING)
+    if (tensor->type.dtype == FL_HANDLE)
+        fl_write_dataset(writer, fl_tensor_handle(tensor, FL_ARG_DATASET));
+    else if (tensor->type.dtype != FL_STRING)
         fl_write_raw(writer, tensor->data, fl_tensor_bytes(tensor));
     else
         for (size_t i = 0; i < tensor->count; i++) fl_write_sized(writer, strings[i].data, strings[i].size);
 }
 
 void fl_write_tensor_digest(fl_writer *writer, const fl_tensor *tensor) {
+    if (tensor->type.dtype == FL_HANDLE) {
+        fl_write_tensor(writer, tensor); // The writer knows to write only the dataset's fingerprint.
+        return;
+    }
     const fl_string *strings = tensor->data;
     uint64_t hash = 0;
     if (tensor->type.dtype != FL_STRING)
@@ -49,9 +55,18 @@ static fl_status read_strings(fl_reader *reader, fl_tensor *tensor) {
     return reader->status == FL_OK ? fl_tensor_own_strings(tensor) : reader->status;
 }
 
+static fl_tensor *read_handle(fl_reader *reader) {
+    fl_tensor *tensor = NULL;
+    void *dataset = fl_read_dataset(reader);
+    if (reader->status == FL_OK) reader->status = fl_tensor_from_handle(FL_ARG_DATASET, dataset, &tensor);
+    fl_release(dataset);
+    return tensor;
+}
+
 fl_tensor *fl_read_tensor(fl_reader *reader) {
     fl_tensor *tensor = NULL;
     fl_type type = fl_read_type(reader);
+    if (type.dtype == FL_HANDLE) return read_handle(reader);
     size_t count = (size_t)fl_type_count(&type); // SIZE_MAX if unknown.
     if (count > (size_t)(reader->end - reader->at)) fl_reader_reject(reader, "a tensor is larger than what follows");
     const void *items = type.dtype == FL_STRING ? NULL : fl_read_raw(reader, count * fl_dtype_size(type.dtype));

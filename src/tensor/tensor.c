@@ -44,6 +44,8 @@ static fl_status allocate(const fl_type *type, size_t count, size_t extra, fl_te
 static fl_status count_items(const fl_type *type, size_t *count) {
     int64_t known = fl_type_count(type);
     *count = (size_t)known;
+    if (type->dtype == FL_HANDLE)
+        return fl_error_set(FL_WRONG_TYPE, "a dataset cannot be made like a tensor of numbers");
     if (known >= 0) return FL_OK;
     return fl_error_set(FL_INVALID_ARGUMENT, "a tensor cannot have the shape %s", fl_shape_text(type).text);
 }
@@ -110,6 +112,23 @@ fl_status fl_tensor_from_string(const void *bytes, size_t size, fl_tensor **out)
     if (size) memcpy(string + 1, bytes, size);
     *string = (fl_string){(const char *)(string + 1), size};
     return FL_OK;
+}
+
+static void destroy_handle(void *self) {
+    fl_release(((fl_arg *)after_header(self))->object);
+    destroy(self);
+}
+
+fl_status fl_tensor_from_handle(fl_arg_kind kind, void *object, fl_tensor **out) {
+    FL_TRY(allocate(&(fl_type){FL_HANDLE}, 1, sizeof(fl_arg), out));
+    *(fl_arg *)(*out)->data = (fl_arg){.kind = kind, .object = fl_retain(object)};
+    (*out)->object.destroy = destroy_handle;
+    return FL_OK;
+}
+
+void *fl_tensor_handle(const fl_tensor *tensor, fl_arg_kind kind) {
+    const fl_arg *held = tensor->data;
+    return tensor->type.dtype == FL_HANDLE && held && held->kind == kind ? held->object : NULL;
 }
 
 static bool is_view(const fl_tensor *tensor) { return tensor->owner && tensor->allocated == HEADER_SIZE; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/object.h"
+#include "feedline/args.h"
 #include "tensor/type.h"
 
 struct fl_tensor {
@@ -35,6 +36,10 @@ bool fl_tensor_is_private(const fl_tensor *tensor);
 fl_status fl_tensor_unpin(fl_tensor **tensor);
 
 fl_status fl_tensor_from_string(const void *bytes, size_t size, fl_tensor **out); ///< A string scalar.
+/// A scalar of FL_HANDLE that retains `object`, a dataset or a function. No other call makes such a tensor.
+fl_status fl_tensor_from_handle(fl_arg_kind kind, void *object, fl_tensor **out);
+/// Borrowed. NULL unless `tensor` holds an object of that kind.
+void *fl_tensor_handle(const fl_tensor *tensor, fl_arg_kind kind);
 /// The bytes of the items, and of the strings that they point to.
 size_t fl_tensor_bytes(const fl_tensor *tensor);
 /// Item `index` of an integer or bool tensor.

@@ -20,6 +20,7 @@ static const struct {
     [FL_FLOAT32] = {"float32", 4},
     [FL_FLOAT64] = {"float64", 8},
     [FL_STRING] = {"string", sizeof(fl_string)},
+    [FL_HANDLE] = {"variant", sizeof(void *)},
 };
 
 const char *fl_dtype_name(fl_dtype dtype) { return (size_t)dtype < FL_LENGTH(dtypes) ? dtypes[dtype].name : NULL; }
@@ -33,6 +34,9 @@ static fl_status refuse_rank(int rank) {
 fl_status fl_type_check(const fl_type *type) {
     if (!fl_dtype_name(type->dtype)) return fl_error_set(FL_WRONG_TYPE, "%d is not a dtype", (int)type->dtype);
     if (type->rank < FL_UNKNOWN_SIZE || type->rank > FL_MAX_RANK) return refuse_rank(type->rank);
+    if (type->dtype == FL_HANDLE && type->rank != 0)
+        return fl_error_set(FL_WRONG_TYPE,
+                            "datasets cannot be joined into a tensor or a batch; use flat_map to read them");
     for (int axis = 0; axis < type->rank; axis++)
         if (type->dims[axis] < FL_UNKNOWN_SIZE)
             return fl_error_set(FL_INVALID_ARGUMENT, "the shape %s has a negative dimension", fl_shape_text(type).text);

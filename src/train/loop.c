@@ -113,8 +113,8 @@ static fl_status take_step(fl_loop *loop, fl_tensor *const *components, size_t w
     if (loop->current->phase == FL_TESTING) return model->methods.test_step(model->context, components, width);
     size_t count = loop->prediction_count;
     FL_TRY(FL_RESERVE(loop->predictions, loop->prediction_capacity, count + loop->output_count + 1));
-    FL_TRY(model->methods.predict_step(model->context, components, width, loop->predictions + count,
-                                       loop->output_count));
+    FL_TRY(
+        model->methods.predict_step(model->context, components, width, loop->predictions + count, loop->output_count));
     loop->prediction_count += loop->output_count;
     return FL_OK;
 }
@@ -159,8 +159,7 @@ static fl_status step_to_limit(fl_loop *loop, fl_tensor **components, size_t wid
         if (feed->position.steps_done > first) FL_TRY(fl_loop_emit(loop, phases[feed->phase].batch_end));
     } while (status == FL_OK && feed->position.steps_done < limit && !feed->stopping);
 
-    if (status == FL_END && !feed->had_data)
-        return fl_error_set(FL_INVALID_ARGUMENT, "%s has no batches", feed->name);
+    if (status == FL_END && !feed->had_data) return fl_error_set(FL_INVALID_ARGUMENT, "%s has no batches", feed->name);
     if (status == FL_END)
         return feed->step_limit || feed->position.steps_done == 0 ? fl_loop_emit(loop, FL_ON_OUT_OF_DATA) : FL_OK;
     if (feed->taken != fl_dataset_cardinality(feed->data)) return FL_OK;

@@ -16,3 +16,6 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+file(GLOB recipe_sources CONFIGURE_DEPENDS sweep/*.c)
+target_sources(test_sweep PRIVATE ${recipe_sources})

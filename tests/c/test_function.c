@@ -12,7 +12,8 @@ static fl_function *weighted_squares(void) {
     fl_builder_set_line(b, "model.c:7");
     fl_value x = fl_builder_input(b, &floats), results[2];
     fl_tensor *weights = test_tensor((fl_type){FL_FLOAT32, 1, {3}}, (float[]){1, 2, 3});
-    fl_value used = FL_APPLY_WITH(b, "subscript", FL_ARGS(fl_arg_string("key", ":?")), fl_builder_constant(b, weights), FL_APPLY(b, "size", x));
+    fl_value used = FL_APPLY_WITH(b, "subscript", FL_ARGS(fl_arg_string("key", ":?")), fl_builder_constant(b, weights),
+                                  FL_APPLY(b, "size", x));
     FL_APPLY(b, "exp", x); // Unused.
     results[0] = FL_APPLY(b, "reduce_sum", FL_APPLY(b, "multiply", FL_APPLY(b, "multiply", x, x), used));
     assert_ok(fl_builder_gradients(b, results[0], &x, 1, &results[1]));
@@ -108,7 +109,8 @@ static void an_inlined_function_reads_what_was_assigned_before_it(void **state) 
     assert_ok(fl_variable_create(initial, &total));
     fl_builder *inner = fl_builder_create(), *outer = fl_builder_create();
     fl_value before = fl_builder_read(inner, total);
-    FL_APPLY_WITH(inner, "assign_variable", FL_ARGS(fl_arg_variable("variable", total)), FL_APPLY(inner, "add", before, before));
+    FL_APPLY_WITH(inner, "assign_variable", FL_ARGS(fl_arg_variable("variable", total)),
+                  FL_APPLY(inner, "add", before, before));
     assert_ok(fl_builder_finish(inner, &before, 1, &doubling));
     fl_builder_call(outer, doubling, NULL, 0);
     fl_value between = fl_builder_call(outer, doubling, NULL, 0);

@@ -4,13 +4,11 @@
 #include "dataset/cursor.h"
 #include "support/pipelines.h"
 
-static const int64_t seed[] = {1, 2};
-
 static void give_read_ahead_time(void) { usleep(30000); }
 
 static fl_dataset *shuffled_passes(void) {
     fl_dataset *d = test_range(6);
-    test_then(&d, "shuffle", FL_ARGS(fl_arg_int("buffer_size", 6), fl_arg_ints("seed", seed, 2)));
+    test_shuffle(&d, 6);
     test_then(&d, "repeat", FL_ARGS(fl_arg_int("count", 200)));
     test_map(&d, test_add_noise);
     return d;

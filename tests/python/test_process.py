@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 import weakref
 
 import pytest
@@ -38,7 +39,8 @@ def test_threads_that_share_an_iterator_get_each_element_once():
 def test_python_runs_on_the_readers_thread_unless_prefetched():
     def threads(then):
         seen = set()
-        list(then(numbers(lambda: (seen.add(threading.get_ident()) or n for n in range(2000)))))
+        for _ in then(numbers(lambda: (seen.add(threading.get_ident()) or n for n in range(60)))):
+            time.sleep(0.002)
         return seen
 
     assert threads(lambda d: d.map(lambda x: x + 1).batch(2)) == {threading.get_ident()}

@@ -9,7 +9,7 @@ from .. import _core
 from ..errors import OutOfRangeError
 
 if TYPE_CHECKING:
-    from ._dataset import Dataset
+    from ._base import DatasetBase
 
 atexit.register(_core.close_iterators)
 
@@ -18,7 +18,7 @@ class _Pass(_core.IteratorBase):
     __slots__ = ("__weakref__", "_dataset")
     _as_numpy = False
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: DatasetBase) -> None:
         self._dataset = dataset  # Keeps the pipeline's Python functions alive.
         super().__init__(dataset._handle, dataset._pattern, self._as_numpy)
 

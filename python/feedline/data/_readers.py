@@ -9,13 +9,18 @@ import numpy as np
 
 from .. import _dtypes
 from .._conversion import convert_to_tensor
-from .._tensor import Tensor
+from .._shaping import reshape
+from .._tensor import Tensor, TracedTensor
 from . import _structure
-from ._dataset import Dataset, integer
+from ._base import create, integer
+from ._dataset import Dataset
 
 
 def _names(filenames: Any) -> Tensor:
     """A vector of the names in a path, a tensor, or any nest of lists of them."""
+
+    if isinstance(filenames, TracedTensor):
+        return reshape(filenames, [-1])
 
     def flat(value: Any) -> list[bytes]:
         if isinstance(value, Tensor | np.ndarray):
@@ -46,6 +51,8 @@ class TFRecordDataset(Dataset):
     ) -> None:
         files = {"input": filenames} if isinstance(filenames, Dataset) else {"filenames": _names(filenames)}
         reads = None if num_parallel_reads is None else integer(num_parallel_reads, "num_parallel_reads")
-        super().__init__(
-            "tfrecord", _structure.ONE_TENSOR, compression_type=compression_type, num_parallel_reads=reads, **files
+        self._become(
+            create(
+                "tfrecord", _structure.ONE_TENSOR, compression_type=compression_type, num_parallel_reads=reads, **files
+            )
         )

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .. import _core, nest
 from .._conversion import convert_to_tensor
-from .._shapes import TensorSpec
-from .._sparse import SparseTensor, SparseTensorSpec
+from .._shapes import TensorSpec, TypeSpec
+from .._sparse import SparseTensorSpec
 from .._tensor import Tensor
 
 ONE_TENSOR = TensorSpec(None)  # The structure of an element that is not nested.
@@ -30,9 +30,10 @@ def split(element: Any) -> tuple[Any, list[Tensor]]:
     def visit(value: Any) -> Any:
         if is_group(value):
             return nest._rebuild(value, [visit(child) for child in nest._children(value)])
-        if isinstance(value, SparseTensor):
-            components.extend([value.indices, value.values, value.dense_shape])
-            return SparseTensorSpec(value.shape, value.dtype)
+        if hasattr(value, "_decompose"):
+            spec, parts = value._decompose()
+            components.extend(parts)
+            return spec
         if value is None:
             return None
         components.append(convert_to_tensor(value))
@@ -41,37 +42,42 @@ def split(element: Any) -> tuple[Any, list[Tensor]]:
     return visit(element), components
 
 
-def _parts(leaf: Any) -> list[TensorSpec]:
-    return leaf._component_specs() if isinstance(leaf, SparseTensorSpec) else [] if leaf is None else [leaf]
+def leaves(spec: Any) -> list[TypeSpec]:
+    return [leaf for leaf in nest.flatten(spec) if leaf is not None]
 
 
 def component_specs(spec: Any) -> list[TensorSpec]:
-    return [part for leaf in nest.flatten(spec) for part in _parts(leaf)]
+    return [part for leaf in leaves(spec) for part in leaf._component_specs()]
+
+
+def _deal(spec: Any, items: Iterable[Any], combine: Callable[[TypeSpec, list[Any]], Any]) -> Any:
+    """A nest like `spec`, of what `combine` makes of each leaf and one of `items` for each of its components."""
+    left = iter(items)
+    return nest.map_structure(
+        lambda leaf: None if leaf is None else combine(leaf, [next(left) for _ in leaf._component_specs()]), spec
+    )
 
 
 def join(spec: Any, components: Sequence[Tensor]) -> Any:
     """The element that has these components."""
-    left = iter(components)
-
-    def build(leaf: Any) -> Any:
-        return (
-            leaf._from_components(*itertools.islice(left, 3))
-            if isinstance(leaf, SparseTensorSpec)
-            else leaf and next(left)
-        )
-
-    return nest.map_structure(build, spec)
+    return _deal(spec, components, lambda leaf, parts: leaf._from_components(*parts))
 
 
-def with_types(spec: Any, types: Sequence[_core.Type]) -> Any:
-    """`spec` with the types that the library found for its components."""
-    left = iter(types)
+def with_component_specs(spec: Any, specs: Iterable[TensorSpec]) -> Any:
+    return _deal(spec, specs, lambda leaf, parts: leaf._with_component_specs(parts))
 
-    def retype(leaf: Any) -> Any:
-        found = [TensorSpec._from_type(next(left)) for _ in _parts(leaf)]
-        return found[0] if isinstance(leaf, TensorSpec) else leaf
 
-    return nest.map_structure(retype, spec)
+def common_spec(first: Any, *others: Any) -> Any:
+    """What specs of one structure and the same dtypes have in common."""
+    specs = component_specs(first)
+    for other in others:
+        nest.assert_same_structure(first, other)
+        theirs = component_specs(other)
+        if [spec.dtype for spec in specs] != [spec.dtype for spec in theirs]:
+            raise TypeError(f"the elements must have the same dtypes, but one is {first} and another {other}")
+        pairs = zip(specs, theirs, strict=True)
+        specs = [TensorSpec(a.shape.most_specific_compatible_shape(b.shape), a.dtype) for a, b in pairs]
+    return with_component_specs(first, specs)
 
 
 def require_dense(spec: Any, action: str) -> None:
@@ -83,9 +89,9 @@ def native_spec(spec: Any) -> _core.Handle:
     def describe(part: Any) -> Any:
         if isinstance(part, Mapping):
             return {key if isinstance(key, str) else repr(key): describe(part[key]) for key in nest._sorted_keys(part)}
-        if isinstance(part, tuple | SparseTensorSpec):
-            return [describe(child) for child in (part if isinstance(part, tuple) else _parts(part))]
-        return part and part._type()
+        if isinstance(part, tuple):
+            return [describe(child) for child in part]
+        return None if part is None else part._description()
 
     return _core.spec_create(describe(spec))
 
@@ -98,10 +104,10 @@ def pattern(spec: Any) -> Any:
     """How the extension nests an element's components without running Python code, for plain tuples and dicts."""
 
     def visit(part: Any, numbers: Iterator[int]) -> Any:
-        if isinstance(part, SparseTensorSpec):
-            return [part._from_components, tuple(itertools.islice(numbers, 3))]
-        if not is_group(part):
-            return part and next(numbers)
+        if part is None or isinstance(part, TensorSpec):
+            return None if part is None else next(numbers)
+        if isinstance(part, TypeSpec):
+            return [part._from_components, tuple(next(numbers) for _ in part._component_specs())]
         children = [visit(child, numbers) for child in nest._children(part)]
         if type(part) in (tuple, dict):
             return nest._rebuild(part, children)

@@ -96,7 +96,7 @@ static fl_status open_next_file(fl_cursor *cursor, fl_want want, open_file *slot
     return self->names_ended ? FL_OK : status;
 }
 
-// Up to `want.most` records of the file whose turn it is.
+// Records of the file whose turn it is.
 static fl_status read_turn(fl_cursor *cursor, fl_want want, fl_block **out) {
     record_source *self = cursor->own;
     fl_tensor *records = NULL;
@@ -107,7 +107,7 @@ static fl_status read_turn(fl_cursor *cursor, fl_want want, fl_block **out) {
         if (self->open_count == 0) return FL_END;
         if (!slot->reader) continue;
         next = (fl_tag){self->position, slot->record, fl_record_reader_offset(slot->reader), slot->name};
-        fl_status status = fl_record_reader_next(slot->reader, want.most, &records);
+        fl_status status = fl_record_reader_next(slot->reader, self->slot_count == 1 ? want.most : 1, &records);
         if (status == FL_END || fl_is_failure(status)) close_slot(self, slot);
         if (status != FL_OK && status != FL_END) return fl_tag_blame(&next, status);
         if (records) slot->record += records->count;
@@ -127,18 +127,7 @@ static fl_status read_turn(fl_cursor *cursor, fl_want want, fl_block **out) {
 
 static fl_status tfrecord_next(fl_cursor *cursor, fl_want want, fl_block **out) {
     const record_source *self = cursor->own;
-    if (self->slot_count == 1) return read_turn(cursor, want, out);
-    fl_status status = fl_block_new_table(&cursor->dataset->layout, want.most, out);
-    for (fl_want one = fl_want_at_most(want, 1); status == FL_OK && (*out)->count < want.most;) {
-        fl_block *record = NULL;
-        status = read_turn(cursor, one, &record);
-        if (status == FL_OK)
-            status = fl_block_append(out, &cursor->dataset->layout, record, fl_rows_from(0), 1, FL_MOVE);
-        fl_block_free(record);
-        if ((*out)->count == 1) one = fl_want_ahead(one, 1);
-    }
-    if (*out) fl_block_seal(*out);
-    return status;
+    return self->slot_count == 1 ? read_turn(cursor, want, out) : fl_cursor_gather(cursor, want, read_turn, out);
 }
 
 static fl_status tfrecord_check(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out) {
@@ -212,5 +201,6 @@ const fl_stage fl_stage_tfrecord = {
     .save = tfrecord_save,
     .close = tfrecord_close,
     .transform = tfrecord_check,
+    .drops_members = true,
     .fetch = tfrecord_fetch,
 };

@@ -94,7 +94,7 @@ static fl_status batch_transform(const fl_dataset *dataset, const fl_epoch *epoc
 
 static fl_status batch_open(fl_cursor *cursor, const fl_state *saved) {
     batcher *self = cursor->own;
-    FL_TRY(fl_cursor_restore_rows(cursor, fl_state_rows(saved, "unfinished"), &self->unfinished));
+    FL_TRY(fl_cursor_restore_rows(cursor->input, fl_state_rows(saved, "unfinished"), &self->unfinished));
     return fl_state_require(!self->unfinished || self->unfinished->count < (size_t)cursor->args[BATCH_SIZE].integer);
 }
 
@@ -102,7 +102,7 @@ static fl_status batch_save(const fl_cursor *cursor, fl_state *state) {
     const batcher *self = cursor->own;
     fl_block *rows = NULL;
     if (self->unfinished)
-        FL_TRY(fl_cursor_save_rows(cursor, self->unfinished, fl_rows_from(0), self->unfinished->count, &rows));
+        FL_TRY(fl_cursor_save_rows(cursor->input, self->unfinished, fl_rows_from(0), self->unfinished->count, &rows));
     return fl_state_put_rows(state, "unfinished", rows);
 }
 

@@ -17,33 +17,6 @@ enum {
     NO_PADDING,
     DROP_REMAINDER
 };
-#define LENGTH_PARAMS FL_INPUT_PARAM, {"element_length_func", FL_ARG_FUNCTION, FL_REQUIRED}, FL_DRAWN_SEED_PARAM
-
-// The hidden stage: each element, and its length as one more component.
-
-static fl_status measure_build(fl_dataset *dataset) {
-    fl_function *function = dataset->args[FUNCTION].function;
-    FL_TRY(fl_dataset_adopt_function(dataset, function));
-    dataset->fetchable = fl_fetches_through(dataset);
-    fl_spec *parts[] = {dataset->spec, NULL}, *pair = NULL;
-    FL_TRY(fl_spec_tensor(fl_function_output_type(function, 0), &parts[1]));
-    fl_status status = fl_spec_tuple(parts, 2, &pair);
-    fl_release(parts[0]);
-    fl_release(parts[1]);
-    dataset->spec = pair;
-    return status;
-}
-
-static fl_status measure_transform(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out) {
-    return fl_block_apply(dataset->args[FUNCTION].function, epoch, in, in->width, out);
-}
-
-static const fl_stage measure = {.name = "bucket_by_sequence_length",
-                                 .params = FL_PARAMS(LENGTH_PARAMS),
-                                 .build = measure_build,
-                                 .transform = measure_transform};
-
-// The buckets.
 
 typedef struct bucketer {
     fl_block **buckets; // Tables, or NULL while empty.
@@ -71,9 +44,7 @@ static fl_status bucket_build(fl_dataset *dataset) {
         if (args[SIZES].ints[i] != common_size) common_size = FL_UNKNOWN_SIZE;
     FL_TRY(fl_collate_build(dataset, dataset->input->spec, common_size, !args[NO_PADDING].integer));
     if (dataset->cardinality != FL_INFINITE_CARDINALITY) dataset->cardinality = FL_UNKNOWN_CARDINALITY;
-    fl_release(dataset->input);
-    return fl_dataset_build(&measure, FL_ARGS(args[INPUT], args[FUNCTION], args[DRAWN_SEED]), dataset->line,
-                            &dataset->input);
+    return fl_dataset_annotate_input(dataset, args[FUNCTION].function);
 }
 
 // Adds the buckets that this fills to `*out`.
@@ -142,7 +113,7 @@ static fl_status bucket_open(fl_cursor *cursor, const fl_state *saved) {
     bucketer *self = cursor->own;
     FL_TRY(FL_NEW(self->buckets, cursor->args[SIZES].count));
     fl_block *waiting = NULL, *filled = NULL;
-    fl_status status = fl_cursor_restore_rows(cursor, fl_state_rows(saved, "waiting"), &waiting);
+    fl_status status = fl_cursor_restore_rows(cursor->input, fl_state_rows(saved, "waiting"), &waiting);
     if (waiting) status = deal(cursor, waiting, &filled);
     if (status == FL_OK) status = fl_state_require(!filled);
     fl_block_free(waiting);
@@ -155,7 +126,8 @@ static fl_status bucket_save(const fl_cursor *cursor, fl_state *state) {
     fl_block *rows = NULL;
     for (size_t i = 0; i < cursor->args[SIZES].count; i++)
         if (self->buckets[i])
-            FL_TRY(fl_cursor_save_rows(cursor, self->buckets[i], fl_rows_from(0), self->buckets[i]->count, &rows));
+            FL_TRY(
+                fl_cursor_save_rows(cursor->input, self->buckets[i], fl_rows_from(0), self->buckets[i]->count, &rows));
     return fl_state_put_rows(state, "waiting", rows);
 }
 
@@ -168,9 +140,10 @@ static void bucket_close(fl_cursor *cursor) {
 const fl_stage fl_stage_bucket_by_sequence_length = {
     .name = "bucket_by_sequence_length",
     .params =
-        FL_PARAMS(LENGTH_PARAMS, {"bucket_boundaries", FL_ARG_INTS, FL_REQUIRED},
-                  {"bucket_batch_sizes", FL_ARG_INTS, FL_REQUIRED}, FL_PADDING_PARAMS,
-                  {"pad_to_bucket_boundary", FL_ARG_INT}, {"no_padding", FL_ARG_INT}, {"drop_remainder", FL_ARG_INT}),
+        FL_PARAMS(FL_INPUT_PARAM, {"element_length_func", FL_ARG_FUNCTION, FL_REQUIRED}, FL_DRAWN_SEED_PARAM,
+                  {"bucket_boundaries", FL_ARG_INTS, FL_REQUIRED}, {"bucket_batch_sizes", FL_ARG_INTS, FL_REQUIRED},
+                  FL_PADDING_PARAMS, {"pad_to_bucket_boundary", FL_ARG_INT}, {"no_padding", FL_ARG_INT},
+                  {"drop_remainder", FL_ARG_INT}),
     .build = bucket_build,
     .cursor_size = sizeof(bucketer),
     .open = bucket_open,

@@ -18,7 +18,7 @@ typedef struct cacher {
 } cacher;
 
 static fl_status cache_build(fl_dataset *dataset) {
-    dataset->traits |= FL_OPENS_INPUT;
+    dataset->traits |= FL_OPENS_INPUT | FL_HAS_RUN_STATE;
     // A full cache opens no input, whose cursors would know what its elements drew.
     dataset->fetchable = dataset->input->fetchable && !(dataset->input->all_traits & FL_DRAWS);
     return FL_OK;
@@ -123,7 +123,7 @@ static fl_status cache_open(fl_cursor *cursor, const fl_state *saved) {
     }
     cursor->ledger = &self->ledger;
     cursor->path = self->ledger.root;
-    FL_TRY(fl_cursor_open_input(cursor, (fl_want){0}, 0));
+    FL_TRY(fl_cursor_open_input(cursor, FL_WAITING, 0));
     return read_again(cursor, position, failures);
 }
 

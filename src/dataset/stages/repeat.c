@@ -1,6 +1,6 @@
 // repeat: `count` passes over the input, or passes without end if that is negative. It uses up the input's epochs as
 // TensorFlow does, which opens the input once more after the last pass, unless that input is a shuffle.
-#include "base/philox.h"
+
 #include "dataset/stage.h"
 
 enum { INPUT, COUNT };
@@ -26,20 +26,6 @@ static fl_status repeat_build(fl_dataset *dataset) {
     return FL_OK;
 }
 
-// Keys must be unique within this stage's pass too.
-static fl_status mix_pass_into_keys(fl_block *block, uint64_t pass) {
-    fl_tensor **tags = &block->columns[FL_TAGS].dense, *shared = *tags;
-    if (!fl_tensor_is_private(shared)) {
-        fl_status status = fl_tensor_create(&shared->type, shared->data, tags);
-        fl_release(shared);
-        FL_TRY(status);
-    }
-    uint64_t salt = fl_scramble(pass + 1);
-    for (fl_tag *tag = fl_block_tags(block); tag < fl_block_tags(block) + block->count; tag++)
-        tag->key = fl_scramble(tag->key + salt);
-    return FL_OK;
-}
-
 static fl_status repeat_next(fl_cursor *cursor, fl_want want, fl_block **out) {
     repeater *self = cursor->own;
     uint64_t count = (uint64_t)cursor->args[COUNT].integer; // A negative one is never reached.
@@ -47,7 +33,7 @@ static fl_status repeat_next(fl_cursor *cursor, fl_want want, fl_block **out) {
     while (cursor->input && cursor->input_pass < count) {
         fl_status status = fl_cursor_next(cursor->input, want, out);
         self->pass_gave |= status == FL_OK || fl_is_failure(status);
-        if (status == FL_OK) return fl_block_keep_if_ok(mix_pass_into_keys(*out, cursor->input_pass), out);
+        if (status == FL_OK) return fl_block_keep_if_ok(fl_block_mix_keys(*out, cursor->input_pass), out);
         if (status != FL_END) return status;
         if (endless && !self->pass_gave) break;
         if (cursor->input_pass + 1 == count && cursor->input->dataset->stage == &fl_stage_shuffle) break;

@@ -105,7 +105,7 @@ static fl_status shuffle_open(fl_cursor *cursor, const fl_state *saved) {
     shuffler *self = cursor->own;
     self->words = stream_at(cursor, fl_state_number(saved, "words"));
     fl_block *queued = NULL;
-    fl_status status = fl_cursor_restore_rows(cursor, fl_state_rows(saved, "queue"), &queued);
+    fl_status status = fl_cursor_restore_rows(cursor->input, fl_state_rows(saved, "queue"), &queued);
     if (queued) status = enqueue(cursor, queued);
     fl_block_free(queued);
     return status;
@@ -116,8 +116,8 @@ static fl_status shuffle_save(const fl_cursor *cursor, fl_state *state) {
     fl_block *rows = NULL;
     FL_TRY(fl_state_put_number(state, "words", self->words.position));
     if (self->table)
-        FL_TRY(fl_cursor_save_rows(cursor, self->table, fl_rows_in(self->queue + self->front), self->back - self->front,
-                                   &rows));
+        FL_TRY(fl_cursor_save_rows(cursor->input, self->table, fl_rows_in(self->queue + self->front),
+                                   self->back - self->front, &rows));
     return fl_state_put_rows(state, "queue", rows);
 }
 

@@ -35,6 +35,15 @@ void test_then_function(fl_dataset **dataset, const char *stage, const char *par
 void test_map(fl_dataset **dataset, test_body *body) { test_then_function(dataset, "map", "function", body, NULL); }
 fl_value test_int(fl_builder *b, int64_t value) { return fl_builder_scalar(b, FL_INT64, (double)value); }
 
+void test_shuffle(fl_dataset **dataset, int64_t buffer_size) {
+    test_then(dataset, "shuffle",
+              FL_ARGS(fl_arg_int("buffer_size", buffer_size), fl_arg_ints("seed", (int64_t[]){1, 2}, 2)));
+}
+
+fl_value test_to_row(fl_builder *b, fl_value x) {
+    return FL_APPLY(b, "range", x, FL_APPLY(b, "add", x, FL_APPLY(b, "floormod", x, test_int(b, 5))), test_int(b, 1));
+}
+
 fl_value test_add_noise(fl_builder *b, fl_value x) {
     fl_value noise = FL_APPLY(b, "random_integers", fl_builder_ints(b, NULL, 0), test_int(b, 0), test_int(b, 1000));
     return FL_APPLY(b, "add", FL_APPLY(b, "multiply", x, test_int(b, 1000)), noise);

@@ -12,6 +12,9 @@ void test_then(fl_dataset **dataset, const char *stage, const fl_arg *args);
 void test_then_function(fl_dataset **dataset, const char *stage, const char *parameter, test_body *body,
                         const fl_arg *args);
 void test_map(fl_dataset **dataset, test_body *body);
+void test_shuffle(fl_dataset **dataset, int64_t buffer_size);
+/// A vector of x % 5 numbers from x on.
+fl_value test_to_row(fl_builder *b, fl_value x);
 /// x * 1000 plus a draw.
 fl_value test_add_noise(fl_builder *b, fl_value x);
 fl_value test_int(fl_builder *b, int64_t value);

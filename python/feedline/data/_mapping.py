@@ -1,0 +1,41 @@
+"""The methods of Dataset that apply a function to each element."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from . import _structure
+from ._base import DatasetBase, check_parallel_calls, create
+from ._functions import trace_on_elements
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+
+class Mapping(DatasetBase):
+    def map(
+        self,
+        map_func: Callable[..., Any],
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = None,
+        synchronous: bool | None = None,
+        use_unbounded_threadpool: bool = False,
+        name: str | None = None,
+    ) -> Dataset:
+        """`map_func` of each element, with a tuple unpacked. It is traced once, here, and then runs natively."""
+        check_parallel_calls(num_parallel_calls)
+        traced = trace_on_elements(map_func, self._element_spec)
+        structure = _structure.native_spec(traced.result_spec)
+        return create("map", traced.result_spec, input=self, function=traced, structure=structure)
+
+    def filter(self, predicate: Callable[..., Any], name: str | None = None) -> Dataset:
+        """The elements for which `predicate` gives a true scalar."""
+        return self._then("filter", predicate=trace_on_elements(predicate, self._element_spec))
+
+    def apply(self, transformation_func: Callable[[Any], Dataset]) -> Dataset:
+        """`transformation_func(self)`."""
+        result = transformation_func(self)
+        if not isinstance(result, DatasetBase):
+            raise TypeError(f"`transformation_func` must return a Dataset, not {result!r:.100}")
+        return result

@@ -1,0 +1,39 @@
+"""The methods of Dataset that choose and order elements."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .. import _seeds
+from ._base import DatasetBase, integer
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+
+class Ordering(DatasetBase):
+    def shuffle(
+        self,
+        buffer_size: int,
+        seed: int | None = None,
+        reshuffle_each_iteration: bool | None = True,
+        name: str | None = None,
+    ) -> Dataset:
+        """Picks each element at random from the next `buffer_size`. With a seed, the order is TensorFlow's."""
+        seeds = {"drawn_seed": _seeds.next_pair()} if seed is None else {"seed": _seeds.pair_for(seed)}
+        reshuffle = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
+        return self._then(
+            "shuffle", buffer_size=integer(buffer_size, "buffer_size"), reshuffle_each_iteration=reshuffle, **seeds
+        )
+
+    def repeat(self, count: int | None = None, name: str | None = None) -> Dataset:
+        """`count` passes, or passes without end for None or -1."""
+        return self._then("repeat", count=-1 if count is None else integer(count, "count"))
+
+    def take(self, count: int, name: str | None = None) -> Dataset:
+        """The first `count` elements, or all for -1."""
+        return self._then("take", count=integer(count, "count"))
+
+    def skip(self, count: int, name: str | None = None) -> Dataset:
+        """All but the first `count` elements, or none for -1."""
+        return self._then("skip", count=integer(count, "count"))

@@ -1,0 +1,63 @@
+"""The methods of Dataset that make one from nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from .. import _core, _dtypes
+from .._dtypes import DTypeLike, as_dtype
+from .._tensor import Tensor, TracedTensor
+from . import _structure
+from ._base import DatasetBase, DatasetSpec, Varying, create, integer, stand_in
+from ._generator import Generator, signature_from
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+
+def _without_rows(components: list[Tensor], size: int) -> list[Tensor]:
+    """Stand-ins that agree on their number of rows, if any is needed."""
+    if not any(isinstance(component, TracedTensor) for component in components):
+        return components
+    arrays = [(stand_in(component, size)._array(), component.dtype._code) for component in components]
+    return [_core.tensor_from_array(array[:0] if array.ndim else array, code, False) for array, code in arrays]
+
+
+class Sources(DatasetBase):
+    @staticmethod
+    def range(*args: Any, output_type: DTypeLike = _dtypes.int64, name: str | None = None) -> Dataset:
+        """The numbers of Python's `range(*args)`."""
+        if not 1 <= len(args) <= 3:
+            raise ValueError(f"range takes (stop), (start, stop) or (start, stop, step), not {len(args)} numbers")
+        names = ["stop"] if len(args) == 1 else ["start", "stop", "step"]
+        bounds = {key: integer(value, key) for key, value in zip(names, args, strict=False)}
+        return create("range", _structure.ONE_TENSOR, dtype=as_dtype(output_type)._code, **bounds)
+
+    @staticmethod
+    def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
+        """The rows of an array, or of a nest of arrays of one length. A read-only array is not copied."""
+        if isinstance(tensors, list) and tensors and all(isinstance(item, DatasetBase) for item in tensors):
+            spec = DatasetSpec(_structure.common_spec(*(item.element_spec for item in tensors)))
+            return create("from_list", spec, tensors=tensors, spec=_structure.native_spec(spec), count=len(tensors))
+        spec, components = _structure.split(tensors)
+        _structure.require_dense(spec, "from_tensor_slices")
+        rows = Varying(components, (_without_rows(components, 1), _without_rows(components, 2)))
+        return create("from_tensor_slices", spec, tensors=rows, structure=_structure.native_spec(spec))
+
+    @staticmethod
+    def from_generator(
+        generator: Callable[..., Iterable[Any]],
+        output_types: Any = None,
+        output_shapes: Any = None,
+        args: Any = None,
+        output_signature: Any = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """What `generator(*args)` yields, called anew for each pass.
+
+        It runs on the reader's thread and only as far as elements are read, unless a `prefetch` follows.
+        """
+        spec = signature_from(output_types, output_shapes, output_signature)
+        adapter = Generator(generator, args, spec)
+        return create("from_generator", spec, adapter, generator=adapter.handle, spec=_structure.native_spec(spec))
