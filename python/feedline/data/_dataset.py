@@ -1,6 +1,7 @@
 """The Dataset class. Its methods are TensorFlow's argument conventions over the library's stages, a family a file."""
 
 from ._batching import Batching
+from ._folding import Folding
 from ._mapping import Mapping
 from ._nesting import Nesting
 from ._ordering import Ordering
@@ -11,6 +12,7 @@ from ._tuning import Tuning
 
 class Dataset(
     Batching,
+    Folding,
     Mapping,
     Nesting,
     Ordering,
