@@ -12,7 +12,7 @@ BIN := .venv/bin
 BUILD_PACKAGES := build-essential cmake ninja-build pkg-config zlib1g-dev libcmocka-dev
 C_FILES = $(shell find include src python/extension tests/c examples bench -name '*.[ch]' 2>/dev/null | sort)
 
-.PHONY: help build demo test lint format bench clean configure
+.PHONY: help build demo test lint format bench oracle clean configure
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -48,6 +48,9 @@ format: .venv/has-lint ## Format all code
 
 bench: build $(filter build/bench/%,$(BENCH_PYTHON)) ## Time feedline against TensorFlow (BENCH_PYTHON= if you have it)
 	PYTHONPATH="$(CURDIR)/python" $(BENCH_PYTHON) bench/run.py --data build/bench/data $(BENCH_JOBS) $(ARGS)
+
+oracle: build $(filter build/bench/%,$(BENCH_PYTHON)) ## Compare the tensor functions with TensorFlow's (ARGS="-k NAME")
+	PYTHONPATH="$(CURDIR)/python" $(BENCH_PYTHON) tests/oracle/run.py $(ARGS)
 
 clean: ## Remove everything that these targets made in this folder
 	rm -rf build dist .venv python/feedline/*.so
