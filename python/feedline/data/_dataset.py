@@ -1,6 +1,7 @@
 """The Dataset class. Its methods are TensorFlow's argument conventions over the library's stages, a family a file."""
 
 from ._batching import Batching
+from ._combining import Combining
 from ._folding import Folding
 from ._mapping import Mapping
 from ._nesting import Nesting
@@ -13,6 +14,7 @@ from ._tuning import Tuning
 class Dataset(
     Batching,
     Folding,
+    Combining,
     Mapping,
     Nesting,
     Ordering,

@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from .. import _seeds
-from ._base import DatasetBase, integer
+from . import _structure
+from ._base import DatasetBase, Varying, create, integer
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
+
+_MANY_SHARDS = 2**62  # Stands in for a traced number of shards, since it suits any index.
 
 
 class Ordering(DatasetBase):
@@ -37,3 +40,16 @@ class Ordering(DatasetBase):
     def skip(self, count: int, name: str | None = None) -> Dataset:
         """All but the first `count` elements, or none for -1."""
         return self._then("skip", count=integer(count, "count"))
+
+    def shard(self, num_shards: int, index: int, name: str | None = None) -> Dataset:
+        """Every `num_shards`-th element, from the one at `index` on."""
+        return self._then(
+            "shard",
+            num_shards=Varying(integer(num_shards, "num_shards"), (_MANY_SHARDS, _MANY_SHARDS)),
+            index=Varying(integer(index, "index"), (0, 0)),
+        )
+
+    def enumerate(self, start: int = 0, name: str | None = None) -> Dataset:
+        """Pairs of an int64, which counts up from `start`, and an element."""
+        spec = _structure.ONE_TENSOR, self._element_spec
+        return create("enumerate", spec, input=self, start=integer(start, "start"))

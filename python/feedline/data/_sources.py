@@ -24,6 +24,14 @@ def _without_rows(components: list[Tensor], size: int) -> list[Tensor]:
     return [_core.tensor_from_array(array[:0] if array.ndim else array, code, False) for array, code in arrays]
 
 
+def listed(elements: list[Any]) -> Dataset:
+    specs, parts = zip(*map(_structure.split, elements), strict=True)
+    spec = _structure.common_spec(*specs)
+    tensors = [tensor for components in parts for tensor in components]
+    # The specs keep alive the Python code of any datasets among the elements.
+    return create("from_list", spec, specs, tensors=tensors, spec=_structure.native_spec(spec), count=len(elements))
+
+
 class Sources(DatasetBase):
     @staticmethod
     def range(*args: Any, output_type: DTypeLike = _dtypes.int64, name: str | None = None) -> Dataset:
@@ -33,6 +41,17 @@ class Sources(DatasetBase):
         names = ["stop"] if len(args) == 1 else ["start", "stop", "step"]
         bounds = {key: integer(value, key) for key, value in zip(names, args, strict=False)}
         return create("range", _structure.ONE_TENSOR, dtype=as_dtype(output_type)._code, **bounds)
+
+    @staticmethod
+    def counter(start: Any = 0, step: Any = 1, dtype: DTypeLike = _dtypes.int64, name: str | None = None) -> Dataset:
+        """The numbers from `start` by `step`, without end."""
+        steps = {"start": integer(start, "start"), "step": integer(step, "step")}
+        return create("counter", _structure.ONE_TENSOR, dtype=as_dtype(dtype)._code, **steps)
+
+    @staticmethod
+    def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
+        """One element: an array, or a nest of them."""
+        return listed([tensors])
 
     @staticmethod
     def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:

@@ -1,0 +1,40 @@
+// For stages that read several datasets, which they take as the argument `inputs`.
+#pragma once
+
+#include "dataset/stage.h"
+
+#define FL_INPUTS_PARAM \
+    { "inputs", FL_ARG_TENSORS, FL_REQUIRED }
+
+static inline fl_dataset *fl_input_at(const fl_arg *inputs, size_t index) {
+    return fl_dataset_in_tensor(inputs->tensors[index]);
+}
+static inline bool fl_has_members(const fl_dataset *dataset) { return dataset->layout.types[FL_MEMBERS].dtype != 0; }
+
+/// Refuses unless `inputs` are one or more datasets. The stage inherits their limits, and a later input's win.
+fl_status fl_dataset_adopt_inputs(fl_dataset *dataset, const fl_arg *inputs);
+/// The same, for a stage that passes on elements of any of them: its spec is what theirs have in common.
+fl_status fl_dataset_merge_inputs(fl_dataset *dataset, const fl_arg *inputs);
+/// Makes a block of input `index` one of such a stage.
+fl_status fl_block_merge(fl_block *block, const fl_dataset *dataset, size_t index);
+
+/// One of several inputs that are open at once.
+typedef struct fl_branch {
+    fl_cursor *cursor;
+    fl_inbox inbox;
+    bool marked; ///< Saved with the branch. What it means is up to the stage.
+} fl_branch;
+
+typedef struct fl_branches {
+    size_t count;
+    fl_branch *items;
+} fl_branches;
+
+fl_status fl_branches_open(fl_branches *branches, fl_cursor *cursor, const fl_arg *inputs, const fl_state *saved);
+fl_status fl_branches_save(const fl_branches *branches, fl_state *state);
+void fl_branches_close(fl_branches *branches);
+
+/// The want for one of several inputs. Only its first element is sure to be read: the rest depends on the others.
+static inline fl_want fl_want_of_branch(fl_want want) {
+    return (fl_want){want.most, FL_MIN(want.need, 1), want.deadline};
+}

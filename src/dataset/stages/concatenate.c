@@ -1,0 +1,72 @@
+// concatenate: the elements of each input in turn. The first is opened at once, and each other when it is reached.
+#include "dataset/branches.h"
+
+enum { INPUTS };
+
+typedef struct chain {
+    size_t index;
+    fl_cursor *current; // NULL until input `index` is opened.
+} chain;
+
+static int64_t sum(int64_t a, int64_t b) {
+    if (a == FL_INFINITE_CARDINALITY || b == FL_INFINITE_CARDINALITY) return FL_INFINITE_CARDINALITY;
+    return a < 0 || b < 0 || a > INT64_MAX - b ? FL_UNKNOWN_CARDINALITY : a + b;
+}
+
+static fl_status concatenate_build(fl_dataset *dataset) {
+    const fl_arg *inputs = &dataset->args[INPUTS];
+    FL_TRY(fl_dataset_merge_inputs(dataset, inputs));
+    dataset->cardinality = 0;
+    for (size_t i = 0; i < inputs->count; i++)
+        dataset->cardinality = sum(dataset->cardinality, fl_input_at(inputs, i)->cardinality);
+    return FL_OK;
+}
+
+static fl_status open_current(fl_cursor *cursor, fl_want want, const fl_state *saved) {
+    chain *self = cursor->own;
+    fl_dataset *input = fl_input_at(&cursor->args[INPUTS], self->index);
+    return fl_cursor_open_branch(cursor, input, self->index, want, saved, &self->current);
+}
+
+static fl_status concatenate_next(fl_cursor *cursor, fl_want want, fl_block **out) {
+    chain *self = cursor->own;
+    for (; self->index < cursor->args[INPUTS].count; self->index++) {
+        fl_status status = self->current ? FL_OK : open_current(cursor, want, NULL);
+        self->index += fl_is_failure(status); // An input that cannot be opened is one failure.
+        FL_TRY(status);
+        status = fl_cursor_next(self->current, want, out);
+        if (status == FL_OK) return fl_block_keep_if_ok(fl_block_merge(*out, cursor->dataset, self->index), out);
+        if (status != FL_END) return status;
+        fl_cursor_close(self->current);
+        self->current = NULL;
+    }
+    return FL_END;
+}
+
+static fl_status concatenate_open(fl_cursor *cursor, const fl_state *saved) {
+    chain *self = cursor->own;
+    const fl_state *current = fl_state_inner(saved, "current");
+    self->index = fl_state_number(saved, "index");
+    if (saved && !current) return FL_OK;
+    FL_TRY(fl_state_require(self->index < cursor->args[INPUTS].count));
+    return open_current(cursor, FL_WAITING, current);
+}
+
+static fl_status concatenate_save(const fl_cursor *cursor, fl_state *state) {
+    const chain *self = cursor->own;
+    FL_TRY(fl_state_put_number(state, "index", self->index));
+    return fl_cursor_save_branch(self->current, state, "current");
+}
+
+static void concatenate_close(fl_cursor *cursor) { fl_cursor_close(((chain *)cursor->own)->current); }
+
+const fl_stage fl_stage_concatenate = {
+    .name = "concatenate",
+    .params = FL_PARAMS(FL_INPUTS_PARAM),
+    .build = concatenate_build,
+    .cursor_size = sizeof(chain),
+    .open = concatenate_open,
+    .next = concatenate_next,
+    .save = concatenate_save,
+    .close = concatenate_close,
+};
