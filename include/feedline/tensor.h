@@ -20,8 +20,10 @@ typedef enum fl_dtype {
     FL_FLOAT16 = 10,
     FL_FLOAT32 = 11,
     FL_FLOAT64 = 12,
-    FL_STRING = 13, ///< Each item is an fl_string.
-    FL_HANDLE = 14, ///< A dataset, as in fl_dataset_to_tensor(). Only ever a scalar.
+    FL_STRING = 13,    ///< Each item is an fl_string.
+    FL_HANDLE = 14,    ///< A dataset, as in fl_dataset_to_tensor(). Only ever a scalar.
+    FL_BFLOAT16 = 15,  ///< The high half of a float32.
+    FL_COMPLEX64 = 16, ///< Two float32: the real part, then the imaginary one.
 } fl_dtype;
 
 /// Any bytes, with no terminator.

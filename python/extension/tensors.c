@@ -14,10 +14,11 @@ static PyTypeObject *base_type;   // feedline._core.TensorBase
 static PyTypeObject *tensor_type; // feedline.Tensor, its subclass
 
 static const int numpy_types[] = {
-    [FL_BOOL] = NPY_BOOL,     [FL_INT8] = NPY_INT8,       [FL_INT16] = NPY_INT16,     [FL_INT32] = NPY_INT32,
-    [FL_INT64] = NPY_INT64,   [FL_UINT8] = NPY_UINT8,     [FL_UINT16] = NPY_UINT16,   [FL_UINT32] = NPY_UINT32,
-    [FL_UINT64] = NPY_UINT64, [FL_FLOAT16] = NPY_FLOAT16, [FL_FLOAT32] = NPY_FLOAT32, [FL_FLOAT64] = NPY_FLOAT64,
-    [FL_STRING] = NPY_OBJECT,
+    [FL_BOOL] = NPY_BOOL,        [FL_INT8] = NPY_INT8,           [FL_INT16] = NPY_INT16,     [FL_INT32] = NPY_INT32,
+    [FL_INT64] = NPY_INT64,      [FL_UINT8] = NPY_UINT8,         [FL_UINT16] = NPY_UINT16,   [FL_UINT32] = NPY_UINT32,
+    [FL_UINT64] = NPY_UINT64,    [FL_FLOAT16] = NPY_FLOAT16,     [FL_FLOAT32] = NPY_FLOAT32, [FL_FLOAT64] = NPY_FLOAT64,
+    [FL_STRING] = NPY_OBJECT,    [FL_COMPLEX64] = NPY_COMPLEX64,
+    [FL_BFLOAT16] = NPY_FLOAT32, // Which it is read from, as NumPy has no bfloat16 of its own.
 };
 
 static PyObject *wrap(PyTypeObject *type, fl_tensor *tensor) {
@@ -106,6 +107,20 @@ static PyObject *string_array(const fl_tensor *tensor) {
     return array;
 }
 
+static PyObject *cast_to_python(fl_tensor *tensor, fl_dtype dtype) {
+    fl_tensor *result = NULL;
+    fl_status status = fl_op_run("cast", &tensor, 1, FL_ARGS(fl_arg_int("dtype", dtype)), NULL, &result, &(size_t){1});
+    return status == FL_OK ? tensor_to_python(result) : raise_status(status);
+}
+
+// The bfloat16 that the optional package ml_dtypes adds to NumPy, or NULL with an exception set.
+static PyArray_Descr *numpy_bfloat16(void) {
+    PyObject *module = PyImport_ImportModule("feedline._dtypes");
+    PyObject *descr = module ? PyObject_CallMethod(module, "numpy_bfloat16", NULL) : NULL;
+    Py_XDECREF(module);
+    return (PyArray_Descr *)descr;
+}
+
 // Read-only, because the items may also belong to a cache or to the array that a dataset was made from.
 static PyObject *tensor_array(PyObject *self, PyObject *unused) {
     fl_tensor *tensor = tensor_pointer(self);
@@ -113,8 +128,11 @@ static PyObject *tensor_array(PyObject *self, PyObject *unused) {
     const fl_type *type = fl_tensor_type(tensor);
     if (type->dtype == FL_HANDLE) return PyErr_Format(PyExc_TypeError, "a dataset is not an array");
     if (type->dtype == FL_STRING) return string_array(tensor);
-    PyObject *array = PyArray_New(&PyArray_Type, type->rank, type->dims, numpy_types[type->dtype], NULL,
-                                  (void *)fl_tensor_items(tensor), 0, NPY_ARRAY_CARRAY_RO, NULL);
+    PyArray_Descr *descr =
+        type->dtype == FL_BFLOAT16 ? numpy_bfloat16() : PyArray_DescrFromType(numpy_types[type->dtype]);
+    if (!descr) return NULL;
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, descr, type->rank, type->dims, NULL,
+                                           (void *)fl_tensor_items(tensor), NPY_ARRAY_CARRAY_RO, NULL);
     if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(self)) != 0) Py_CLEAR(array);
     return array;
 }
@@ -124,6 +142,17 @@ PyObject *tensor_to_numpy(fl_tensor *tensor) {
     PyObject *owner = wrap(base_type, tensor), *array = owner ? tensor_array(owner, NULL) : NULL;
     Py_XDECREF(owner);
     return array ? PyArray_Return((PyArrayObject *)array) : NULL;
+}
+
+// For printing, pickling and the like, which must not need ml_dtypes: bfloat16 comes as float32, which holds it
+// exactly.
+static PyObject *tensor_plain_array(PyObject *self, PyObject *unused) {
+    fl_tensor *tensor = tensor_pointer(self);
+    if (!tensor) return NULL;
+    if (fl_tensor_type(tensor)->dtype != FL_BFLOAT16) return tensor_array(self, NULL);
+    PyObject *wide = cast_to_python(tensor, FL_FLOAT32), *array = wide ? tensor_array(wide, NULL) : NULL;
+    Py_XDECREF(wide);
+    return array;
 }
 
 static PyObject *tensor_get_type(PyObject *self, PyObject *unused) {
@@ -187,7 +216,7 @@ static PyObject *tensor_from_array(PyObject *module, PyObject *args) {
         Py_XDECREF((PyObject *)array);
         return NULL;
     }
-    fl_type type = {.dtype = (fl_dtype)dtype, .rank = PyArray_NDIM(array)};
+    fl_type type = {.dtype = dtype == FL_BFLOAT16 ? FL_FLOAT32 : (fl_dtype)dtype, .rank = PyArray_NDIM(array)};
     for (int axis = 0; axis < type.rank; axis++) type.dims[axis] = PyArray_DIM(array, axis);
 
     PyObject *result = NULL;
@@ -202,7 +231,10 @@ static PyObject *tensor_from_array(PyObject *module, PyObject *args) {
         result = status == FL_OK ? tensor_to_python(tensor) : raise_status(status);
     }
     Py_DECREF((PyObject *)array);
-    return result;
+    if (!result || dtype != FL_BFLOAT16) return result;
+    PyObject *narrow = cast_to_python(tensor_pointer(result), FL_BFLOAT16);
+    Py_DECREF(result);
+    return narrow;
 }
 
 static PyObject *set_tensor_class(PyObject *module, PyObject *type) {
@@ -214,7 +246,8 @@ static PyObject *set_tensor_class(PyObject *module, PyObject *type) {
 
 int add_tensors(PyObject *module) {
     static PyMethodDef tensor_methods[] = {
-        {"_array", tensor_array, METH_NOARGS, NULL},
+        {"_array", tensor_plain_array, METH_NOARGS, NULL},
+        {"_bfloat16_array", tensor_array, METH_NOARGS, NULL},
         {"_type", tensor_get_type, METH_NOARGS, NULL},
         {0},
     };

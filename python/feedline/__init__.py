@@ -3,12 +3,15 @@
 import importlib as _importlib
 import typing as _typing
 
-from . import _core, data, errors, io, math, nest, nn, random, sparse, train
+from . import _core, data, dtypes, errors, io, math, nest, nn, random, sparse, train
+from ._complex import complex
 from ._conversion import constant, convert_to_tensor, is_tensor
 from ._creation import fill, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like
 from ._dtypes import (
     DType,
     as_dtype,
+    bfloat16,
+    complex64,
     float16,
     float32,
     float64,

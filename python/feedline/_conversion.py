@@ -9,11 +9,13 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core, _dtypes
-from ._dtypes import DType, DTypeLike, as_dtype
+from ._dtypes import DType, DTypeLike, as_dtype, kind_of
 from ._shapes import TensorShape
 from ._tensor import Tensor
 from ._tracing import apply
 from .errors import InvalidTypeError
+
+_KINDS_THAT_BECOME = {"O": "OSUT", "b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
 
 
 def is_tensor(x: object) -> bool:
@@ -60,21 +62,34 @@ def _to_array(value: Any) -> npt.NDArray[Any]:
 
 
 def _natural_dtype(value: Any, array: npt.NDArray[Any]) -> DType:
-    """Arrays keep their dtype, and Python's numbers get 32 bits where they fit."""
-    dtype = as_dtype(array.dtype)
-    if hasattr(_first_leaf(value), "__array__"):
-        return dtype
-    if dtype is _dtypes.int64 and (array.size == 0 or (array.min() >= -(2**31) and array.max() < 2**31)):
-        return _dtypes.int32
-    return _dtypes.float32 if dtype is _dtypes.float64 else dtype
+    """An array keeps its dtype. Python's numbers, and whatever stands in a list, get 32 bits where they fit.
+
+    The exception is a list that starts with one of NumPy's floats, which sets the dtype.
+    """
+    if hasattr(value, "__array__"):
+        return as_dtype(array.dtype)
+    kind, first = kind_of(array.dtype), getattr(_first_leaf(value), "dtype", None)
+    if kind in "iu":
+        low, high = (int(array.min()), int(array.max())) if array.size else (0, 0)
+        return _dtypes.int32 if low >= -(2**31) and high < 2**31 else _dtypes.int64 if high < 2**63 else _dtypes.uint64
+    if kind == "f":
+        return as_dtype(first) if isinstance(first, np.dtype) and kind_of(first) == "f" else _dtypes.float32
+    return _dtypes.complex64 if kind == "c" else as_dtype(array.dtype)
 
 
 def _converts(array: npt.NDArray[Any], dtype: DType) -> bool:
-    sources = "OSUT" if dtype is _dtypes.string else "biuf" if dtype.is_floating else "biu" if dtype.is_integer else "b"
-    return array.size == 0 or array.dtype.kind in sources
+    return array.size == 0 or kind_of(array.dtype) in _KINDS_THAT_BECOME.get(dtype._numpy.kind, "")
+
+
+def _unboxed(value: Any) -> Any:
+    """A column of objects that are not strings, such as a pandas column of lists, as a list of them."""
+    if hasattr(value, "iloc") and (array := np.asarray(value)).dtype.kind == "O" and array.size:
+        return array if isinstance(array.flat[0], str | bytes) else array.tolist()
+    return value
 
 
 def _from_python(value: Any, dtype: DType | None, hint: DType | None) -> Tensor:
+    value = _unboxed(value)
     array = _to_array(value)
     if dtype is None:
         dtype = hint if hint is not None and _converts(array, hint) else _natural_dtype(value, array)

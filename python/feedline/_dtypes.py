@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -18,12 +19,13 @@ class DType:
     def __init__(self, name: str, code: int) -> None:
         self.name: Final = name
         self._code = code  # Its fl_dtype.
-        self._numpy = np.dtype({"string": "O", "variant": "V"}.get(name, name))
+        # What `Tensor._array()` gives.
+        self._numpy = np.dtype({"string": "O", "variant": "V", "bfloat16": "float32"}.get(name, name))
         _BY_CODE[code] = _BY_NAME[name] = self
 
     @property
     def as_numpy_dtype(self) -> Any:
-        return self._numpy.type
+        return (numpy_bfloat16() if self is bfloat16 else self._numpy).type
 
     @property
     def base_dtype(self) -> DType:
@@ -31,7 +33,7 @@ class DType:
 
     @property
     def size(self) -> int:
-        return self._numpy.itemsize
+        return 2 if self is bfloat16 else self._numpy.itemsize
 
     @property
     def is_bool(self) -> bool:
@@ -51,18 +53,35 @@ class DType:
 
     @property
     def is_numeric(self) -> bool:
-        return self._numpy.kind in "iuf"
+        return self._numpy.kind in "iufc"
+
+    @property
+    def is_complex(self) -> bool:
+        return self._numpy.kind == "c"
+
+    @property
+    def is_quantized(self) -> bool:
+        return False
+
+    @property
+    def real_dtype(self) -> DType:
+        return float32 if self.is_complex else self
+
+    @property
+    def limits(self) -> tuple[Any, Any]:
+        """The range of an image's intensities."""
+        return (0, 1) if self.is_floating or self.is_bool else (0, self.max)
 
     @property
     def min(self) -> Any:
-        return self._limits().min
+        return -self.max if self is bfloat16 else self._limits().min
 
     @property
     def max(self) -> Any:
-        return self._limits().max
+        return np.float32(float.fromhex("0x1.fep127")) if self is bfloat16 else self._limits().max
 
     def _limits(self) -> Any:
-        if not self.is_numeric:
+        if not self.is_numeric or self.is_complex:
             raise TypeError(f"{self.name} has no least or greatest value")
         return np.finfo(self._numpy) if self.is_floating else np.iinfo(self._numpy)
 
@@ -102,9 +121,24 @@ float32 = DType("float32", 11)
 float64 = DType("float64", 12)
 string = DType("string", 13)
 variant = DType("variant", 14)  # A dataset.
+bfloat16 = DType("bfloat16", 15)
+complex64 = DType("complex64", 16)
 
 _BY_NAME |= {"half": float16, "float": float32, "double": float64}
-_BY_NUMPY = {dtype._numpy: dtype for dtype in _BY_CODE.values() if dtype is not variant}
+_BY_NUMPY = {dtype._numpy: dtype for dtype in _BY_CODE.values() if dtype is not variant and dtype is not bfloat16}
+
+
+def numpy_bfloat16() -> np.dtype[Any]:
+    try:
+        found: np.dtype[Any] = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+    except ImportError:
+        raise TypeError("NumPy has no bfloat16: install ml_dtypes, or use tf.cast(x, tf.float32) first") from None
+    return found
+
+
+def kind_of(numpy: np.dtype[Any]) -> str:
+    """NumPy's letter for the kind of a dtype. It does not know that bfloat16 is a float."""
+    return "f" if numpy.kind == "V" and numpy.name == "bfloat16" else numpy.kind
 
 
 def as_dtype(type_value: DTypeLike) -> DType:
@@ -119,6 +153,8 @@ def as_dtype(type_value: DTypeLike) -> DType:
     elif isinstance(type_value, np.dtype | type):
         numpy = np.dtype(type_value)
         found = string if numpy.kind in "SUT" else _BY_NUMPY.get(numpy.newbyteorder("="))
+        if found is None and numpy.name == "bfloat16":
+            found = bfloat16
     if found is None:
         raise TypeError(f"{type_value!r} is not a dtype that feedline supports")
     return found

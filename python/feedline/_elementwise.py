@@ -6,6 +6,8 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from . import _dtypes
 from ._conversion import convert_alike, convert_to_tensor
 from ._dtypes import DTypeLike, as_dtype
@@ -16,8 +18,10 @@ from ._tracing import apply
 
 
 def cast(x: Any, dtype: DTypeLike, name: str | None = None) -> Tensor:
-    """`x` in another dtype. Floats are truncated towards zero, and integers wrap around."""
-    return apply("cast", convert_to_tensor(x), dtype=as_dtype(dtype)._code)
+    """`x` in another dtype. Floats are truncated towards zero, integers wrap, and imaginary parts are dropped."""
+    is_complex_array = isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "c"  # Perhaps of 128 bits.
+    tensor = convert_to_tensor(x, _dtypes.complex64 if is_complex_array else None)
+    return apply("cast", tensor, dtype=as_dtype(dtype)._code)
 
 
 def stop_gradient(input: Any, name: str | None = None) -> Tensor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ._complex import conj
 from ._conversion import convert_alike
 from ._dtypes import DTypeLike, as_dtype
 from ._tensor import Tensor
@@ -26,11 +27,12 @@ def matmul(
 ) -> Tensor:
     """The matrix product over the last two axes. The axes before them broadcast.
 
-    Every dtype is real, so an adjoint is a transpose. The `_is_sparse` and `grad_` arguments are only tuning hints.
+    An adjoint is a conjugate transpose. The `_is_sparse` and `grad_` arguments are only tuning hints.
     """
     if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
         raise ValueError("an operand of matmul takes transpose_ or adjoint_, not both")
-    operands = convert_alike(a, b)
+    left, right = convert_alike(a, b)
+    operands = [conj(left) if adjoint_a else left, conj(right) if adjoint_b else right]
     if output_type is not None:
         operands = [apply("cast", operand, dtype=as_dtype(output_type)._code) for operand in operands]
     return apply(

@@ -87,11 +87,14 @@ class Tensor(_core.TensorBase, Operators):
         self.shape.assert_is_compatible_with(shape)
 
     def numpy(self) -> Any:
-        array = self._array()
+        array = self.__array__()
         return array[()] if array.ndim == 0 else array.copy()
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
-        return np.array(self._array(), dtype) if copy else np.asarray(self._array(), dtype)
+        array = self._array()
+        if dtype is None and self.dtype is _dtypes.bfloat16:
+            array = self._bfloat16_array()
+        return np.array(array, dtype) if copy else np.asarray(array, dtype)
 
     def __dlpack__(self, **options: Any) -> Any:
         # A copy, since consumers write to what they are given, whatever its flags say.
@@ -119,6 +122,9 @@ class Tensor(_core.TensorBase, Operators):
 
     def __float__(self) -> float:
         return float(self._array().item())
+
+    def __complex__(self) -> complex:
+        return complex(self._array().item())
 
     def __index__(self) -> int:
         return self._array().__index__()

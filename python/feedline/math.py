@@ -1,6 +1,7 @@
 """Arithmetic, comparisons and reductions."""
 
 from ._activations import log_softmax, softmax
+from ._complex import angle, conj, imag, real
 from ._elementwise import (
     abs,
     add,
@@ -70,9 +71,11 @@ __all__ = [
     "abs",
     "add",
     "add_n",
+    "angle",
     "argmax",
     "argmin",
     "ceil",
+    "conj",
     "count_nonzero",
     "cumsum",
     "divide",
@@ -86,6 +89,7 @@ __all__ = [
     "floormod",
     "greater",
     "greater_equal",
+    "imag",
     "is_finite",
     "is_inf",
     "is_nan",
@@ -105,6 +109,7 @@ __all__ = [
     "negative",
     "not_equal",
     "pow",
+    "real",
     "reciprocal",
     "reduce_all",
     "reduce_any",

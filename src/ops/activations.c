@@ -37,22 +37,23 @@ static fl_value scaled(const fl_expansion *e, fl_value x, double factor) {
     return FL_APPLY(e->builder, "multiply", x, number(e, factor));
 }
 
-// `y` where the input is positive, and `y * factor` elsewhere.
-static fl_value scaled_below_zero(const fl_expansion *e, fl_value y, double factor) {
-    fl_value positive = FL_APPLY(e->builder, "greater", e->inputs[0], number(e, 0));
-    return FL_APPLY(e->builder, "select", positive, y, scaled(e, y, factor));
+// `y` where the input passes the `comparison` with zero, and `y * factor` elsewhere.
+static fl_value scaled_below_zero(const fl_expansion *e, const char *comparison, fl_value y, double factor) {
+    fl_value passes = FL_APPLY(e->builder, comparison, e->inputs[0], number(e, 0));
+    return FL_APPLY(e->builder, "select", passes, y, scaled(e, y, factor));
 }
 
 static fl_status leaky_relu(fl_expansion *e) {
     fl_dtype dtype = fl_builder_type(e->builder, e->inputs[0]).dtype;
     if (!fl_is_float(dtype)) return fl_refuse_dtype(dtype);
-    e->outputs[0] = scaled_below_zero(e, e->inputs[0], e->args[0].real);
+    e->outputs[0] = scaled_below_zero(e, "greater", e->inputs[0], e->args[0].real);
     return FL_OK;
 }
 
 static fl_status selu(fl_expansion *e) {
     const double alpha = 1.6732632423543772, scale = 1.0507009873554805; // Klambauer et al., 2017.
-    e->outputs[0] = scaled(e, scaled_below_zero(e, FL_APPLY(e->builder, "elu", e->inputs[0]), alpha), scale);
+    e->outputs[0] =
+        scaled(e, scaled_below_zero(e, "greater_equal", FL_APPLY(e->builder, "elu", e->inputs[0]), alpha), scale);
     return FL_OK;
 }
 

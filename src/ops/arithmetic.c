@@ -9,14 +9,19 @@
 
 FL_FOR_FLOATS(FL_BINARY, add, a + b)
 FL_FOR_WORDS(FL_BINARY, add, a + b)
+FL_FOR_COMPLEX(FL_BINARY, add, a + b)
 FL_FOR_FLOATS(FL_BINARY, subtract, a - b)
 FL_FOR_WORDS(FL_BINARY, subtract, a - b)
+FL_FOR_COMPLEX(FL_BINARY, subtract, a - b)
 FL_FOR_FLOATS(FL_BINARY, multiply, (a * b))
 FL_FOR_WORDS(FL_BINARY, multiply, (a * b))
+FL_FOR_COMPLEX(FL_BINARY, multiply, (a * b))
 FL_FOR_FLOATS(FL_UNARY, negative, -x)
 FL_FOR_WORDS(FL_UNARY, negative, -x)
+FL_FOR_COMPLEX(FL_UNARY, negative, -x)
 FL_FOR_FLOATS(FL_UNARY, square, (x * x))
 FL_FOR_WORDS(FL_UNARY, square, (x * x))
+FL_FOR_COMPLEX(FL_UNARY, square, (x * x))
 
 static fl_status join_strings(fl_tensor *out, const fl_tensor *left, const fl_tensor *right) {
     size_t size = fl_tensor_bytes(left) + fl_tensor_bytes(right) - 2 * out->count * sizeof(fl_string);
@@ -76,6 +81,7 @@ static void square_gradient(fl_backward *g) {
     ((remainder) != 0 && ((remainder) < 0) != ((b) < 0) ? (remainder) + (b) : (remainder))
 
 FL_FOR_FLOATS(FL_BINARY, divide, a / b)
+FL_FOR_COMPLEX(FL_BINARY, divide, a / b)
 FL_FOR_FLOATS(FL_BINARY, floordiv, floor(a / b))
 FL_FOR_FLOATS(FL_BINARY, floormod, WITH_SIGN_OF(b, fmod(a, b)))
 FL_BINARY(floordiv_u64, uint64_t, a / b)
@@ -162,6 +168,7 @@ static uint64_t integer_power(uint64_t base, uint64_t exponent) {
 }
 
 FL_FOR_FLOATS(FL_BINARY, power, pow(a, b))
+FL_FOR_COMPLEX(FL_BINARY, power, b == 0 ? 1 : cpow((double _Complex)a, (double _Complex)b))
 FL_FOR_WORDS(FL_BINARY, power, integer_power(a, b))
 
 static fl_status pow_run(fl_call *call) {
@@ -188,12 +195,22 @@ FL_FOR_FLOATS(FL_UNARY, abs, fabs(x))
 FL_UNARY(abs_i32, uint32_t, x >> 31 ? -x : x)
 FL_UNARY(abs_i64, uint64_t, x >> 63 ? -x : x)
 FL_UNARY(abs_u64, uint64_t, x)
+FL_LOOP(abs_c64) {
+    for (size_t i = 0; i < count; i++) ((float *)out)[i] = cabsf(((const float _Complex *)operands[0])[i]);
+}
+FL_FOR_COMPLEX(FL_SCALAR_UNARY, sign, x == 0 ? 0 : x / cabsf(x))
 FL_FOR_FLOATS(FL_UNARY, sign, x > 0 ? 1 : x < 0 ? -1 : fabs(x))
 FL_FOR_INTEGERS(FL_UNARY, sign, x > 0 ? 1 : x ? -1 : 0)
 FL_FOR_FLOATS(FL_BINARY, maximum, FL_GREATER_OF(a, b))
 FL_FOR_INTEGERS(FL_BINARY, maximum, FL_MAX(a, b))
 FL_FOR_FLOATS(FL_BINARY, minimum, FL_LESSER_OF(a, b))
 FL_FOR_INTEGERS(FL_BINARY, minimum, FL_MIN(a, b))
+
+static fl_status abs_shape(fl_call *call) {
+    FL_TRY(fl_elementwise_shape(call));
+    if (fl_is_complex(call->types[0].dtype)) call->types[0].dtype = FL_FLOAT32;
+    return FL_OK;
+}
 
 static void abs_gradient(fl_backward *g) {
     g->input_slopes[0] = FL_APPLY(g->builder, "multiply", g->slopes[0], FL_APPLY(g->builder, "sign", g->inputs[0]));
@@ -238,8 +255,9 @@ static fl_status divide_no_nan(fl_expansion *e) {
     return FL_OK;
 }
 
-#define WRAPPING(name) .loops = {FL_FLOAT_LOOPS(name), FL_WORD_LOOPS(name)}
+#define WRAPPING(name) .loops = {FL_FLOAT_LOOPS(name), FL_WORD_LOOPS(name), FL_COMPLEX_LOOPS(name)}
 #define ORDERED(name) .loops = {FL_FLOAT_LOOPS(name), FL_INTEGER_LOOPS(name)}
+#define SIGNED(name) .loops = {FL_FLOAT_LOOPS(name), FL_INTEGER_LOOPS(name), FL_COMPLEX_LOOPS(name)}
 
 const fl_op fl_ops_arithmetic[] = {
     {"add", .inputs = 2, .flags = FL_OP_ROWWISE, .data = &(const fl_elementwise){WRAPPING(add)}, .shape = add_shape,
@@ -248,12 +266,13 @@ const fl_op fl_ops_arithmetic[] = {
     FL_ELEMENTWISE("multiply", 2, multiply_gradient, WRAPPING(multiply)),
     FL_ELEMENTWISE("negative", 1, negative_gradient, WRAPPING(negative)),
     FL_ELEMENTWISE("square", 1, square_gradient, WRAPPING(square)),
-    FL_ELEMENTWISE("divide", 2, divide_gradient, .loops = {FL_FLOAT_LOOPS(divide)}),
+    FL_ELEMENTWISE("divide", 2, divide_gradient, .loops = {FL_FLOAT_LOOPS(divide), FL_COMPLEX_LOOPS(divide)}),
     FL_ELEMENTWISE_WITH("floordiv", 2, floor_division_run, fl_no_slope, ORDERED(floordiv)),
     FL_ELEMENTWISE_WITH("floormod", 2, floor_division_run, floormod_gradient, ORDERED(floormod)),
     FL_ELEMENTWISE_WITH("pow", 2, pow_run, pow_gradient, WRAPPING(power)),
-    FL_ELEMENTWISE("abs", 1, abs_gradient, ORDERED(abs)),
-    FL_ELEMENTWISE("sign", 1, fl_no_slope, ORDERED(sign)),
+    {"abs", .inputs = 1, .flags = FL_OP_ROWWISE, .data = &(const fl_elementwise){SIGNED(abs)}, .shape = abs_shape,
+     .run = fl_elementwise_run, .gradient = abs_gradient},
+    FL_ELEMENTWISE("sign", 1, fl_no_slope, SIGNED(sign)),
     FL_ELEMENTWISE("maximum", 2, maximum_gradient, ORDERED(maximum)),
     FL_ELEMENTWISE("minimum", 2, minimum_gradient, ORDERED(minimum)),
     {"clip_by_value", .inputs = 3, .expand = clip_by_value},

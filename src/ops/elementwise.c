@@ -18,7 +18,7 @@ typedef struct operand {
 } operand;
 
 typedef struct job {
-    fl_loop *loop;
+    fl_item_loop *loop;
     fl_tensor *out;
     fl_dtype loop_dtype; // Of the output.
     size_t operand_count, longest_step;
@@ -32,7 +32,8 @@ fl_dtype fl_working_dtype(fl_dtype dtype) {
     case FL_UINT8:
     case FL_UINT16: return FL_INT32;
     case FL_UINT32: return FL_INT64;
-    case FL_FLOAT16: return FL_FLOAT32;
+    case FL_FLOAT16:
+    case FL_BFLOAT16: return FL_FLOAT32;
     default: return dtype;
     }
 }
@@ -47,7 +48,7 @@ fl_status fl_elementwise_shape(fl_call *call) {
     fl_dtype dtype = call->types[0].dtype;
     if (call->input_count > 1) FL_TRY(fl_call_same_dtype(call, 0, call->input_count));
     if (!rule->loops[dtype] && !rule->loops[fl_working_dtype(dtype)]) return fl_refuse_dtype(dtype);
-    if (rule->gives_bool) call->types[0].dtype = FL_BOOL;
+    if (rule->gives) call->types[0].dtype = rule->gives;
     return call->input_count > 1 ? fl_type_broadcast(&call->types[0], fl_call_type(call, 1)) : FL_OK;
 }
 
@@ -123,7 +124,7 @@ static fl_status run_in_steps(const fl_call *call, fl_dtype dtype) {
     buffer tiles[FL_MOST_OPERANDS];
     job j = {.loop = rule->loops[loop_dtype],
              .out = out,
-             .loop_dtype = rule->gives_bool ? FL_BOOL : loop_dtype,
+             .loop_dtype = rule->gives || loop_dtype == dtype ? out->type.dtype : loop_dtype,
              .operand_count = call->input_count,
              .longest_step = loop_dtype == dtype ? SIZE_MAX : BUFFER_BYTES / fl_dtype_size(loop_dtype)};
 

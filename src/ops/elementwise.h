@@ -8,11 +8,12 @@
 enum { FL_MOST_OPERANDS = 3 };
 
 /// Computes `count` items from as many of each operand.
-typedef void fl_loop(void *restrict out, const void *const *operands, size_t count);
+typedef void fl_item_loop(void *restrict out, const void *const *operands, size_t count);
 
 typedef struct fl_elementwise {
-    fl_loop *loops[FL_STRING + 1]; ///< By the dtype of the last operand. One that is missing borrows a wider dtype's.
-    bool gives_bool;
+    /// By the dtype of the last operand. One that is missing borrows a wider dtype's.
+    fl_item_loop *loops[FL_DTYPE_LIMIT];
+    fl_dtype gives; ///< The dtype of the result, if it is not that of the operands.
 } fl_elementwise;
 
 /// The dtype in which `dtype` is computed: float32, int32 or int64 for those that are narrower, else itself.
@@ -45,8 +46,12 @@ void fl_no_slope(fl_backward *backward);
 #define FL_LOOP(name) \
     FL_VECTORIZED(name, (void *restrict out, const void *const *operands, size_t count), (out, operands, count))
 
-#define FL_UNARY(name, type, expression) \
-    FL_LOOP(name) { \
+#define FL_UNARY(name, type, expression) FL_LOOP(name) FL_UNARY_BODY(type, expression)
+/// For a call into the C library, which SIMD cannot speed up.
+#define FL_SCALAR_UNARY(name, type, expression) \
+    static void name(void *restrict out, const void *const *operands, size_t count) FL_UNARY_BODY(type, expression)
+#define FL_UNARY_BODY(type, expression) \
+    { \
         const type *xs = operands[0]; \
         for (size_t i = 0; i < count; i++) { \
             type x = xs[i]; \
@@ -79,6 +84,9 @@ void fl_no_slope(fl_backward *backward);
     DEFINE(name##_u32, uint32_t, __VA_ARGS__) DEFINE(name##_u64, uint64_t, __VA_ARGS__)
 #define FL_WORD_LOOPS(name) \
     [FL_INT32] = name##_u32, [FL_UINT32] = name##_u32, [FL_INT64] = name##_u64, [FL_UINT64] = name##_u64
+
+#define FL_FOR_COMPLEX(DEFINE, name, ...) DEFINE(name##_c64, float _Complex, __VA_ARGS__)
+#define FL_COMPLEX_LOOPS(name) [FL_COMPLEX64] = name##_c64
 
 // Both give NaN if either operand is NaN.
 #define FL_GREATER_OF(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))

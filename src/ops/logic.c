@@ -10,10 +10,12 @@ static bool same_string(fl_string a, fl_string b) {
 
 FL_FOR_FLOATS(FL_COMPARISON, equal, a == b)
 FL_FOR_WORDS(FL_COMPARISON, equal, a == b)
+FL_FOR_COMPLEX(FL_COMPARISON, equal, a == b)
 FL_COMPARISON(equal_bytes, uint8_t, a == b)
 FL_COMPARISON(equal_strings, fl_string, same_string(a, b))
 FL_FOR_FLOATS(FL_COMPARISON, not_equal, a != b)
 FL_FOR_WORDS(FL_COMPARISON, not_equal, a != b)
+FL_FOR_COMPLEX(FL_COMPARISON, not_equal, a != b)
 FL_COMPARISON(not_equal_bytes, uint8_t, a != b)
 FL_COMPARISON(not_equal_strings, fl_string, !same_string(a, b))
 FL_FOR_FLOATS(FL_COMPARISON, less, a < b)
@@ -73,8 +75,9 @@ SELECT(select_u64, uint64_t)
 SELECT(select_strings, fl_string)
 
 static const fl_elementwise select_rule = {
-    .loops = {FL_WORD_LOOPS(select), [FL_FLOAT32] = select_u32, [FL_FLOAT64] = select_u64, [FL_BOOL] = select_u8,
-              [FL_INT8] = select_u8, [FL_UINT8] = select_u8, [FL_STRING] = select_strings}};
+    .loops = {
+        FL_WORD_LOOPS(select), [FL_FLOAT32] = select_u32, [FL_FLOAT64] = select_u64, [FL_BOOL] = select_u8,
+        [FL_INT8] = select_u8, [FL_UINT8] = select_u8, [FL_COMPLEX64] = select_u64, [FL_STRING] = select_strings}};
 
 static fl_status select_shape(fl_call *call) {
     fl_type *type = &call->types[0];
@@ -93,9 +96,10 @@ static void select_gradient(fl_backward *g) {
 }
 
 #define EQUALITY(name) \
-    .gives_bool = true, .loops = {FL_FLOAT_LOOPS(name),     FL_WORD_LOOPS(name),       [FL_BOOL] = name##_bytes, \
-                                  [FL_INT8] = name##_bytes, [FL_UINT8] = name##_bytes, [FL_STRING] = name##_strings}
-#define ORDER(name) .gives_bool = true, .loops = {FL_FLOAT_LOOPS(name), FL_INTEGER_LOOPS(name)}
+    .gives = FL_BOOL, .loops = {FL_FLOAT_LOOPS(name),     FL_WORD_LOOPS(name),       [FL_BOOL] = name##_bytes, \
+                                [FL_INT8] = name##_bytes, [FL_UINT8] = name##_bytes, [FL_STRING] = name##_strings, \
+                                FL_COMPLEX_LOOPS(name)}
+#define ORDER(name) .gives = FL_BOOL, .loops = {FL_FLOAT_LOOPS(name), FL_INTEGER_LOOPS(name)}
 
 const fl_op fl_ops_logic[] = {
     FL_ELEMENTWISE("equal", 2, NULL, EQUALITY(equal)),

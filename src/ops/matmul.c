@@ -18,7 +18,7 @@ static int64_t extent(const fl_call *call, size_t operand, int axis) {
 static fl_status matmul_shape(fl_call *call) {
     const fl_type *a = fl_call_type(call, A), *b = fl_call_type(call, B);
     FL_TRY(fl_call_same_dtype(call, 0, call->input_count));
-    if (!fl_is_number(a->dtype))
+    if (!fl_is_arithmetic(a->dtype))
         return fl_error_set(FL_WRONG_TYPE, "a matrix product needs numbers, not %s", fl_dtype_name(a->dtype));
     if (fl_call_gives_up(call)) return FL_OK;
     if (a->rank < 2 || b->rank < 2)
@@ -92,6 +92,7 @@ static fl_product float_product(const batch *all, size_t index) {
         } \
     }
 DEFINE_PLAIN_PRODUCT(multiply_doubles, double)
+DEFINE_PLAIN_PRODUCT(multiply_complex, float _Complex)
 DEFINE_PLAIN_PRODUCT(multiply_integers, uint64_t) // Unsigned, so that overflow wraps.
 
 static void multiply_part(void *context, size_t part) {
@@ -101,6 +102,8 @@ static void multiply_part(void *context, size_t part) {
         if (all->out->type.dtype == FL_FLOAT32) {
             fl_product p = float_product(all, index);
             fl_gemm(&p);
+        } else if (fl_is_complex(all->out->type.dtype)) {
+            multiply_complex(all, index);
         } else {
             (all->out->type.dtype == FL_FLOAT64 ? multiply_doubles : multiply_integers)(all, index);
         }
@@ -148,8 +151,8 @@ static fl_status multiply_widened(const fl_call *call, fl_dtype dtype) {
 static fl_status matmul_run(fl_call *call) {
     const fl_tensor *out = call->outputs[0];
     if (out->count == 0) return FL_OK;
-    if (out->type.dtype == FL_FLOAT32 || out->type.dtype == FL_FLOAT64) return multiply(call, call->inputs, out);
-    return multiply_widened(call, out->type.dtype == FL_FLOAT16 ? FL_FLOAT32 : FL_UINT64);
+    if (fl_is_integer(out->type.dtype)) return multiply_widened(call, FL_UINT64);
+    return fl_is_half(out->type.dtype) ? multiply_widened(call, FL_FLOAT32) : multiply(call, call->inputs, out);
 }
 
 static fl_value product(fl_builder *builder, fl_value a, bool transpose_a, fl_value b, bool transpose_b) {

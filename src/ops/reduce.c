@@ -54,7 +54,9 @@ typedef void reduce_loop(void *restrict out, const void *restrict in, fl_lines l
 REDUCER(sum_f32, float, double, PLUS) // A total in double keeps the longest sum accurate.
 PLAIN_REDUCER(sum_f64, double, PLUS)
 FL_FOR_WORDS(PLAIN_REDUCER, sum, PLUS)
+REDUCER(sum_c64, float _Complex, double _Complex, PLUS)
 FL_FOR_FLOATS(PLAIN_REDUCER, product, TIMES)
+FL_FOR_COMPLEX(PLAIN_REDUCER, product, TIMES)
 FL_FOR_WORDS(PLAIN_REDUCER, product, TIMES)
 FL_FOR_FLOATS(PLAIN_REDUCER, greatest, FL_GREATER_OF)
 FL_FOR_INTEGERS(PLAIN_REDUCER, greatest, FL_MAX)
@@ -63,10 +65,10 @@ FL_FOR_FLOATS(PLAIN_REDUCER, least, FL_LESSER_OF)
 FL_FOR_INTEGERS(PLAIN_REDUCER, least, FL_MIN)
 PLAIN_REDUCER(least_u8, uint8_t, FL_MIN)
 
-static reduce_loop *const loops[][FL_STRING] = {
-    [FL_SUM] = {FL_FLOAT_LOOPS(sum), FL_WORD_LOOPS(sum)},
-    [FL_MEAN] = {FL_FLOAT_LOOPS(sum), [FL_INT64] = sum_u64, [FL_UINT64] = sum_u64},
-    [FL_PRODUCT] = {FL_FLOAT_LOOPS(product), FL_WORD_LOOPS(product)},
+static reduce_loop *const loops[][FL_DTYPE_LIMIT] = {
+    [FL_SUM] = {FL_FLOAT_LOOPS(sum), FL_COMPLEX_LOOPS(sum), FL_WORD_LOOPS(sum)},
+    [FL_MEAN] = {FL_FLOAT_LOOPS(sum), FL_COMPLEX_LOOPS(sum), [FL_INT64] = sum_u64, [FL_UINT64] = sum_u64},
+    [FL_PRODUCT] = {FL_FLOAT_LOOPS(product), FL_COMPLEX_LOOPS(product), FL_WORD_LOOPS(product)},
     [FL_GREATEST] = {FL_FLOAT_LOOPS(greatest),
                      FL_INTEGER_LOOPS(greatest), [FL_BOOL] = greatest_u8, [FL_UINT8] = greatest_u8},
     [FL_LEAST] = {FL_FLOAT_LOOPS(least), FL_INTEGER_LOOPS(least), [FL_BOOL] = least_u8, [FL_UINT8] = least_u8},
@@ -137,8 +139,8 @@ static fl_status run_passes(reduce_loop *loop, const fl_tensor *x, fl_axes axes,
 // The mean of integers is rounded towards zero.
 static void divide_all(fl_tensor *sums, size_t divisor) {
     fl_dtype dtype = sums->type.dtype;
-    size_t count = sums->count;
-    for (size_t i = 0; dtype == FL_FLOAT32 && i < count; i++) ((float *)sums->data)[i] /= (float)divisor;
+    size_t count = sums->count, floats = dtype == FL_FLOAT32 ? count : dtype == FL_COMPLEX64 ? 2 * count : 0;
+    for (size_t i = 0; i < floats; i++) ((float *)sums->data)[i] /= (float)divisor;
     for (size_t i = 0; dtype == FL_FLOAT64 && i < count; i++) ((double *)sums->data)[i] /= (double)divisor;
     for (size_t i = 0; dtype == FL_INT64 && i < count; i++) ((int64_t *)sums->data)[i] /= (int64_t)divisor;
     for (size_t i = 0; dtype == FL_UINT64 && i < count; i++) ((uint64_t *)sums->data)[i] /= divisor;
@@ -151,7 +153,7 @@ static void reduce_nothing(fl_reduction reduction, fl_tensor *out) {
     size_t size = fl_dtype_size(dtype);
     uint64_t lowest = dtype >= FL_INT8 && dtype <= FL_INT64 ? UINT64_MAX << (8 * size - 1) : 0, item = 0;
     uint64_t integers[] = {[FL_PRODUCT] = 1, [FL_GREATEST] = lowest, [FL_LEAST] = ~lowest};
-    if (fl_is_float(dtype))
+    if (fl_is_float(dtype) || fl_is_complex(dtype))
         fl_convert(&item, dtype, &floats[reduction], FL_FLOAT64, 1);
     else
         fl_convert(&item, dtype, &integers[reduction], FL_UINT64, 1);

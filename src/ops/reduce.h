@@ -18,5 +18,5 @@ typedef struct fl_lines {
 fl_lines fl_lines_along(const fl_type *type, int first, int end);
 
 /// Fills `out`, which has the dtype of `x` and an item for each index of the axes that are not reduced.
-/// `x` holds numbers, or bools for FL_GREATEST and FL_LEAST.
+/// `x` holds real numbers, or else bools for FL_GREATEST and FL_LEAST and complex numbers for the others.
 fl_status fl_reduce(fl_reduction reduction, fl_tensor *x, fl_axes axes, fl_tensor *out);

@@ -38,7 +38,9 @@ static fl_status reduce_type(fl_type *type, const fl_arg *list, bool keepdims) {
 static fl_status reduce_shape(fl_call *call) {
     const reduction_rule *rule = call->op->data;
     fl_dtype dtype = call->types[0].dtype;
-    if (rule->of_bools ? dtype != FL_BOOL : !fl_is_number(dtype)) return fl_refuse_dtype(dtype);
+    bool compares = rule->reduction == FL_GREATEST || rule->reduction == FL_LEAST;
+    if (rule->of_bools ? dtype != FL_BOOL : compares ? !fl_is_number(dtype) : !fl_is_arithmetic(dtype))
+        return fl_refuse_dtype(dtype);
     return reduce_type(&call->types[0], &call->args[AXES], call->args[KEEPDIMS].integer);
 }
 

@@ -1,4 +1,4 @@
-// Ops that walk along one axis in order: finding the place of an extreme, and running sums.
+// Ops that walk along one axis in order: finding the place of an extreme, and running sums and products.
 #include <math.h>
 
 #include "ops/elementwise.h"
@@ -9,7 +9,7 @@ enum { AXIS, DTYPE, EXCLUSIVE = 1, REVERSE };
 
 typedef void scan_loop(void *out, const void *in, fl_lines lines, const fl_arg *args);
 typedef struct scan_rule {
-    scan_loop *loops[FL_STRING];
+    scan_loop *loops[FL_DTYPE_LIMIT];
     bool gives_places;
 } scan_rule;
 
@@ -34,7 +34,7 @@ FL_FOR_INTEGERS(FINDER, argmax, >, 0)
 FL_FOR_FLOATS(FINDER, argmin, <, INFINITY)
 FL_FOR_INTEGERS(FINDER, argmin, <, 0)
 
-#define RUNNING_SUM(name, type, zero) \
+#define RUNNING(name, type, COMBINE, start) \
     static void name(void *out, const void *in, fl_lines lines, const fl_arg *args) { \
         bool exclusive = args[EXCLUSIVE].integer, reverse = args[REVERSE].integer; \
         const type *x = in; \
@@ -42,14 +42,18 @@ FL_FOR_INTEGERS(FINDER, argmin, <, 0)
             for (size_t k = 0, last = 0; k < lines.length; k++) { \
                 size_t row = (i * lines.length + (reverse ? lines.length - 1 - k : k)) * lines.inner; \
                 for (size_t j = 0; j < lines.inner; j++) { \
-                    type before = k ? ((type *)out)[last + j] : (zero); \
-                    ((type *)out)[row + j] = before + (!exclusive ? x[row + j] : k ? x[last + j] : (zero)); \
+                    type before = k ? ((type *)out)[last + j] : (start); \
+                    ((type *)out)[row + j] = before COMBINE(!exclusive ? x[row + j] : k ? x[last + j] : (start)); \
                 } \
                 last = row; \
             } \
     }
-FL_FOR_FLOATS(RUNNING_SUM, cumsum, 0)
-FL_FOR_WORDS(RUNNING_SUM, cumsum, 0)
+FL_FOR_FLOATS(RUNNING, cumsum, +, 0)
+FL_FOR_WORDS(RUNNING, cumsum, +, 0)
+FL_FOR_COMPLEX(RUNNING, cumsum, +, 0)
+FL_FOR_FLOATS(RUNNING, cumprod, *, 1)
+FL_FOR_WORDS(RUNNING, cumprod, *, 1)
+FL_FOR_COMPLEX(RUNNING, cumprod, *, 1)
 
 static fl_status scan_run(fl_call *call) {
     const scan_rule *rule = call->op->data;
@@ -77,7 +81,7 @@ static bool counts_axis_from_the_end(const fl_arg *args) { return args[AXIS].int
 
 static fl_status find_shape(fl_call *call) {
     fl_type *type = &call->types[0];
-    if (type->dtype == FL_STRING) return fl_refuse_dtype(type->dtype);
+    if (type->dtype != FL_BOOL && !fl_is_number(type->dtype)) return fl_refuse_dtype(type->dtype);
     FL_TRY(fl_resolve_dtype(call->args[DTYPE].integer, &type->dtype));
     if (!fl_is_integer(type->dtype))
         return fl_error_set(FL_WRONG_TYPE, "indices are integers, not %s", fl_dtype_name(type->dtype));
@@ -91,33 +95,44 @@ static fl_status find_shape(fl_call *call) {
     return FL_OK;
 }
 
-static fl_status cumsum_shape(fl_call *call) {
+static fl_status running_shape(fl_call *call) {
     const fl_type *type = &call->types[0];
     int axis = 0;
-    if (!fl_is_number(type->dtype)) return fl_refuse_dtype(type->dtype);
+    if (!fl_is_arithmetic(type->dtype)) return fl_refuse_dtype(type->dtype);
     return type->rank < 0 ? FL_OK : fl_resolve_axis(call->args[AXIS].integer, type->rank, &axis);
 }
 
-static void cumsum_gradient(fl_backward *g) {
+static fl_value summed_the_other_way(fl_backward *g, fl_value x) {
     const fl_arg *args = FL_ARGS(g->args[AXIS], g->args[EXCLUSIVE], fl_arg_int("reverse", !g->args[REVERSE].integer));
-    g->input_slopes[0] = FL_APPLY_WITH(g->builder, "cumsum", args, g->slopes[0]);
+    return FL_APPLY_WITH(g->builder, "cumsum", args, x);
+}
+
+static void cumsum_gradient(fl_backward *g) { g->input_slopes[0] = summed_the_other_way(g, g->slopes[0]); }
+
+// A zero cannot be divided out, so its slope is left at zero, as in TensorFlow.
+static void cumprod_gradient(fl_backward *g) {
+    fl_value total = summed_the_other_way(g, FL_APPLY(g->builder, "multiply", g->slopes[0], g->outputs[0]));
+    g->input_slopes[0] = FL_APPLY(g->builder, "divide_no_nan", total, g->inputs[0]);
 }
 
 static const fl_param find_params[] = {
     [AXIS] = {"axis", FL_ARG_INT}, [DTYPE] = {"dtype", FL_ARG_INT, .number = FL_INT64}, {0}};
-static const fl_param cumsum_params[] = {
+static const fl_param running_params[] = {
     [AXIS] = {"axis", FL_ARG_INT}, [EXCLUSIVE] = {"exclusive", FL_ARG_INT}, [REVERSE] = {"reverse", FL_ARG_INT}, {0}};
 
 static const scan_rule argmax = {{FL_FLOAT_LOOPS(argmax), FL_INTEGER_LOOPS(argmax)}, .gives_places = true};
 static const scan_rule argmin = {{FL_FLOAT_LOOPS(argmin), FL_INTEGER_LOOPS(argmin)}, .gives_places = true};
-static const scan_rule cumsum = {{FL_FLOAT_LOOPS(cumsum), FL_WORD_LOOPS(cumsum)}};
+static const scan_rule cumsum = {{FL_FLOAT_LOOPS(cumsum), FL_WORD_LOOPS(cumsum), FL_COMPLEX_LOOPS(cumsum)}};
+static const scan_rule cumprod = {{FL_FLOAT_LOOPS(cumprod), FL_WORD_LOOPS(cumprod), FL_COMPLEX_LOOPS(cumprod)}};
 
 const fl_op fl_ops_scans[] = {
     {"argmax", .inputs = 1, .params = find_params, .flags = FL_OP_ROWWISE, .data = &argmax, .shape = find_shape,
      .run = scan_run, .is_rowwise = counts_axis_from_the_end},
     {"argmin", .inputs = 1, .params = find_params, .flags = FL_OP_ROWWISE, .data = &argmin, .shape = find_shape,
      .run = scan_run, .is_rowwise = counts_axis_from_the_end},
-    {"cumsum", .inputs = 1, .params = cumsum_params, .flags = FL_OP_ROWWISE, .data = &cumsum, .shape = cumsum_shape,
+    {"cumsum", .inputs = 1, .params = running_params, .flags = FL_OP_ROWWISE, .data = &cumsum, .shape = running_shape,
      .run = scan_run, .gradient = cumsum_gradient, .is_rowwise = counts_axis_from_the_end},
+    {"cumprod", .inputs = 1, .params = running_params, .flags = FL_OP_ROWWISE, .data = &cumprod, .shape = running_shape,
+     .run = scan_run, .gradient = cumprod_gradient, .is_rowwise = counts_axis_from_the_end},
     {0},
 };

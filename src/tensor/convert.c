@@ -25,6 +25,19 @@ static inline uint16_t half_from_float(float value) {
     return (uint16_t)(sign | (size - (112U << 23) + 0xFFF + (size >> 13 & 1)) >> 13); // Rounds half to even.
 }
 
+static inline float float_from_bfloat(uint16_t high) {
+    uint32_t bits = (uint32_t)high << 16;
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint16_t bfloat_from_float(float value) {
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return (uint16_t)(isnan(value) ? bits >> 16 | 0x40 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16); // Half to even.
+}
+
 #define TO_INT32(x) ((x) >= -0x1p31F && (x) < 0x1p31F ? (int32_t)(x) : INT32_MIN)
 #define TO_INT64(x) ((x) >= -0x1p63F && (x) < 0x1p63F ? (int64_t)(x) : INT64_MIN)
 #define TO_UINT64(x) ((x) >= 0x1p63 && (x) < 0x1p64 ? (uint64_t)(x) : (uint64_t)TO_INT64(x))
@@ -42,6 +55,8 @@ static inline uint16_t half_from_float(float value) {
     X(UINT64, uint64_t, FLOAT32, float, x) \
     X(UINT64, uint64_t, FLOAT64, double, x) \
     X(FLOAT16, uint16_t, FLOAT32, float, float_from_half(x)) \
+    X(BFLOAT16, uint16_t, FLOAT32, float, float_from_bfloat(x)) \
+    X(COMPLEX64, float _Complex, FLOAT32, float, x) \
     X(INT32, int32_t, BOOL, uint8_t, x != 0) \
     X(INT32, int32_t, INT8, int8_t, x) \
     X(INT32, int32_t, UINT8, uint8_t, x) \
@@ -61,6 +76,8 @@ static inline uint16_t half_from_float(float value) {
     X(FLOAT32, float, INT64, int64_t, TO_INT64(x)) \
     X(FLOAT32, float, UINT64, uint64_t, TO_UINT64(x)) \
     X(FLOAT32, float, FLOAT16, uint16_t, half_from_float(x)) \
+    X(FLOAT32, float, BFLOAT16, uint16_t, bfloat_from_float(x)) \
+    X(FLOAT32, float, COMPLEX64, float _Complex, x) \
     X(FLOAT32, float, FLOAT64, double, x) \
     X(FLOAT64, double, BOOL, uint8_t, x != 0) \
     X(FLOAT64, double, INT32, int32_t, TO_INT32(x)) \
@@ -78,11 +95,11 @@ static inline uint16_t half_from_float(float value) {
 DIRECT_CONVERSIONS(DEFINE)
 
 #define LIST(FROM, from_type, TO, to_type, value) [FL_##FROM][FL_##TO] = FROM##_to_##TO,
-static void (*const direct[FL_STRING][FL_STRING])(void *, const void *, size_t) = {DIRECT_CONVERSIONS(LIST)};
+static void (*const direct[FL_DTYPE_LIMIT][FL_DTYPE_LIMIT])(void *, const void *, size_t) = {DIRECT_CONVERSIONS(LIST)};
 
-// The dtype that holds every value of `dtype`, or all its bits, and has direct conversions to the others.
+// The dtype that holds every real value of `dtype`, or all its bits, and has direct conversions to the others.
 static fl_dtype hub_of(fl_dtype dtype) {
-    if (fl_is_float(dtype)) return dtype == FL_FLOAT16 ? FL_FLOAT32 : dtype;
+    if (!fl_is_integer(dtype) && dtype != FL_BOOL) return dtype == FL_FLOAT64 ? dtype : FL_FLOAT32;
     return dtype == FL_INT64 || dtype == FL_UINT32 || dtype == FL_UINT64 ? FL_INT64 : FL_INT32;
 }
 
@@ -99,7 +116,7 @@ static void convert_through(fl_dtype hub, char *to, fl_dtype to_dtype, const cha
 
 void fl_convert(void *to, fl_dtype to_dtype, const void *from, fl_dtype from_dtype, size_t count) {
     fl_dtype hub = hub_of(from_dtype) != from_dtype ? hub_of(from_dtype) : hub_of(to_dtype);
-    if (from_dtype == FL_UINT64 && to_dtype == FL_FLOAT16) hub = FL_FLOAT32; // As int64, large values turn negative.
+    if (from_dtype == FL_UINT64 && hub_of(to_dtype) == FL_FLOAT32) hub = FL_FLOAT32; // Large ones are no int64.
     if (to_dtype == from_dtype)
         memcpy(to, from, count * fl_dtype_size(to_dtype));
     else if (direct[from_dtype][to_dtype])

@@ -21,6 +21,8 @@ static const struct {
     [FL_FLOAT64] = {"float64", 8},
     [FL_STRING] = {"string", sizeof(fl_string)},
     [FL_HANDLE] = {"variant", sizeof(void *)},
+    [FL_BFLOAT16] = {"bfloat16", 2},
+    [FL_COMPLEX64] = {"complex64", 8},
 };
 
 const char *fl_dtype_name(fl_dtype dtype) { return (size_t)dtype < FL_LENGTH(dtypes) ? dtypes[dtype].name : NULL; }

@@ -6,9 +6,18 @@
 #include "base/error.h"
 #include "feedline/tensor.h"
 
-static inline bool fl_is_float(fl_dtype dtype) { return dtype >= FL_FLOAT16 && dtype <= FL_FLOAT64; }
+enum { FL_DTYPE_LIMIT = FL_COMPLEX64 + 1 }; ///< The length of a table that is indexed by dtype.
+
+static inline bool fl_is_half(fl_dtype dtype) { return dtype == FL_FLOAT16 || dtype == FL_BFLOAT16; }
+static inline bool fl_is_float(fl_dtype dtype) {
+    return dtype == FL_FLOAT32 || dtype == FL_FLOAT64 || fl_is_half(dtype);
+}
 static inline bool fl_is_integer(fl_dtype dtype) { return dtype >= FL_INT8 && dtype <= FL_UINT64; }
+static inline bool fl_is_complex(fl_dtype dtype) { return dtype == FL_COMPLEX64; }
+/// Real numbers, which have an order.
 static inline bool fl_is_number(fl_dtype dtype) { return fl_is_float(dtype) || fl_is_integer(dtype); }
+/// Whatever can be added and multiplied: real and complex numbers.
+static inline bool fl_is_arithmetic(fl_dtype dtype) { return fl_is_number(dtype) || fl_is_complex(dtype); }
 
 static inline fl_type fl_scalar_type(fl_dtype dtype) { return (fl_type){.dtype = dtype}; }
 static inline fl_type fl_vector_type(fl_dtype dtype, int64_t length) { return (fl_type){dtype, 1, {length}}; }
