@@ -101,7 +101,7 @@ static fl_value constant_from(fl_builder *builder, fl_type type, const void *ite
 
 fl_value fl_builder_scalar(fl_builder *builder, fl_dtype dtype, double value) {
     uint64_t item = 0;
-    if (fl_is_number(dtype) || dtype == FL_BOOL)
+    if (fl_is_arithmetic(dtype) || dtype == FL_BOOL)
         fl_convert(&item, dtype, &value, FL_FLOAT64, 1);
     else
         fl_builder_fail(builder, fl_error_set(FL_WRONG_TYPE, "a dtype for numbers is needed here"));

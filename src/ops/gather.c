@@ -123,7 +123,7 @@ DEFINE_ADD_ROWS(double)
 // Halves are summed as float32.
 static fl_status add_back_run(fl_call *call) {
     fl_type type = call->types[0];
-    if (type.dtype == FL_FLOAT16) type.dtype = FL_FLOAT32;
+    if (fl_is_half(type.dtype)) type.dtype = FL_FLOAT32;
     fl_tensor *sums = NULL, *slope = NULL;
     fl_status status = fl_tensor_create(&type, NULL, &sums);
     if (status == FL_OK) status = fl_tensor_convert(call->inputs[SLOPE], type.dtype, &slope);

@@ -14,7 +14,7 @@ enum { CHUNK = 256, PART = 32 * CHUNK }; // Items. Multiples of 4, so that each 
 typedef void sampler(fl_philox stream, size_t first, size_t count, void *items);
 
 typedef struct distribution {
-    sampler *halves, *floats, *doubles; // Halves are drawn as float32.
+    sampler *halves, *bfloats, *floats, *doubles; // Halves are drawn as float32.
 } distribution;
 
 // Writes on to the end of the last block.
@@ -37,6 +37,12 @@ static void uniform_halves(fl_philox stream, size_t first, size_t count, void *i
     uint32_t words[CHUNK];
     read_words(stream, first, count, words);
     for (size_t i = 0; i < count; i++) ((float *)items)[i] = (float)(words[i] & 0x3FF) * 0x1p-10F;
+}
+
+static void uniform_bfloats(fl_philox stream, size_t first, size_t count, void *items) {
+    uint32_t words[CHUNK];
+    read_words(stream, first, count, words);
+    for (size_t i = 0; i < count; i++) ((float *)items)[i] = (float)(words[i] & 0x7F) * 0x1p-7F;
 }
 
 static void uniform_floats(fl_philox stream, size_t first, size_t count, void *items) {
@@ -99,9 +105,10 @@ static void draw_part(void *context, size_t part) {
     const fl_tensor *out = call->outputs[0];
     const distribution *samplers = call->op->data;
     fl_dtype dtype = out->type.dtype;
-    sampler *sample = dtype == FL_FLOAT64   ? samplers->doubles
-                      : dtype == FL_FLOAT32 ? samplers->floats
-                                            : samplers->halves;
+    sampler *sample = dtype == FL_FLOAT64    ? samplers->doubles
+                      : dtype == FL_FLOAT32  ? samplers->floats
+                      : dtype == FL_BFLOAT16 ? samplers->bfloats
+                                             : samplers->halves;
     fl_philox stream = fl_call_random(call, &call->args[SEED]);
     union {
         float floats[CHUNK];
@@ -166,9 +173,9 @@ static const fl_param float_params[] = {
     .shape = floats_shape, .run = floats_run
 
 const fl_op fl_ops_random[] = {
-    {"random_uniform", FLOATS(uniform_halves, uniform_floats, uniform_doubles)},
-    {"random_normal", FLOATS(normal_floats, normal_floats, normal_doubles)},
-    {"truncated_normal", FLOATS(truncated_floats, truncated_floats, truncated_doubles)},
+    {"random_uniform", FLOATS(uniform_halves, uniform_bfloats, uniform_floats, uniform_doubles)},
+    {"random_normal", FLOATS(normal_floats, normal_floats, normal_floats, normal_doubles)},
+    {"truncated_normal", FLOATS(truncated_floats, truncated_floats, truncated_floats, truncated_doubles)},
     {"random_integers", .inputs = 3, .params = FL_PARAMS([SEED] = {"seed", FL_ARG_INTS}), .flags = FL_OP_RANDOM,
      .shape = integers_shape, .run = integers_run},
     {0},

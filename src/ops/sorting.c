@@ -79,6 +79,7 @@ static fl_status write_in_order(const fl_call *call, const fl_tensor *values) {
 static fl_status sort_shape(fl_call *call) {
     const fl_type *keys = &keys_of(call)->type;
     if (keys->dtype == FL_STRING) return fl_error_set(FL_WRONG_TYPE, "strings cannot be sorted");
+    if (fl_is_complex(keys->dtype)) return fl_error_set(FL_WRONG_TYPE, "complex numbers cannot be sorted");
     if (!fl_shapes_agree(keys, &call->types[0]))
         return fl_error_set(FL_INVALID_ARGUMENT, "the keys must have the shape %s, not %s",
                             fl_shape_text(&call->types[0]).text, fl_shape_text(keys).text);
