@@ -16,6 +16,9 @@ typedef struct fl_foreign_methods {
     fl_status (*next)(void *context, void *pass, fl_tensor **outputs, size_t output_count); ///< Or returns FL_END.
     void (*close)(void *context, void *pass);
     void (*release)(void *context); ///< Optional. Called once, on any thread, even if fl_foreign_create() fails.
+    /// Optional. Asked after `next` returned FL_INTERRUPTED: whether that ended the pass. It is then run again up to
+    /// that point, and must give the same elements. Otherwise `next` is simply called again.
+    bool (*was_ended)(void *context, void *pass);
 } fl_foreign_methods;
 
 /// `name` stands for the code in errors and in a pipeline's fingerprint, so it should be the same in every run.

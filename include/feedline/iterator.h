@@ -36,7 +36,8 @@ FL_API fl_status fl_iterator_get_state(fl_iterator *iterator, fl_tensor **out);
 /// follow as they did there. A damaged or foreign state is refused, and the iterator stays where it was.
 FL_API fl_status fl_iterator_set_state(fl_iterator *iterator, const void *bytes, size_t size);
 
-/// Stops the read-ahead, waits for it, and closes files and generators.
+/// Stops the read-ahead, and closes files and generators. If foreign code that a `prefetch` runs is slow to return,
+/// that is left to happen when it does.
 FL_API void fl_iterator_release(fl_iterator *iterator);
 
 #endif

@@ -82,7 +82,8 @@ void free_args(fl_arg *args);
 
 // foreign.c
 
-bool is_in_foreign_call(void); ///< Whether the library has called the Python code that is running.
+/// From now on no thread of the library's may enter Python.
+void stop_calling_python(void);
 
 // functions.c
 

@@ -47,6 +47,10 @@ fl_status fail_from_exception(void) {
     if (!PyErr_ExceptionMatches(PyExc_Exception)) return unwind_with_exception();
     PyObject *exception = take_raised();
     PyObject *description = PyObject_CallFunctionObjArgs(status_for_error, exception, NULL);
+    if (!description && !PyErr_ExceptionMatches(PyExc_Exception)) {
+        Py_DECREF(exception);
+        return unwind_with_exception();
+    }
     int status = FL_UNKNOWN_ERROR;
     const char *message = "an exception that cannot be printed";
     if (!description || !PyArg_ParseTuple(description, "iy", &status, &message)) PyErr_Clear();

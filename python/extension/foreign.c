@@ -2,29 +2,38 @@
 // the dataset object a strong one, so that a cycle through a user's function can still be collected.
 #include "binding.h"
 
+#include <stdatomic.h>
+
 static void release(void *foreign) { fl_foreign_release(foreign); }
 const handle_kind foreign_kind = {"foreign function", release, FL_ARG_FOREIGN};
 
-static _Thread_local int call_depth;
+static atomic_bool python_is_exiting;
 
-bool is_in_foreign_call(void) { return call_depth > 0; }
+void stop_calling_python(void) { python_is_exiting = true; }
+
+// The interpreter's own threads may go on, for the sake of exit handlers that run after ours.
+static bool may_enter_python(void) {
+    if (!python_is_exiting || PyGILState_GetThisThreadState()) return true;
+    fl_error_set(FL_INTERRUPTED, "Python is exiting");
+    return false;
+}
 
 // Calls a method of the adapter, with one argument that it takes over.
 static PyObject *call_adapter(void *weak_adapter, const char *method, PyObject *argument) {
-    call_depth++;
+
     PyObject *adapter = argument ? PyObject_CallNoArgs(weak_adapter) : NULL;
     PyObject *result = adapter ? PyObject_CallMethod(adapter, method, "(O)", argument) : NULL;
     Py_XDECREF(adapter);
     Py_XDECREF(argument);
-    call_depth--;
+
     return result;
 }
 
-// Takes over `result`, a list of tensors. None is the end.
+// Takes over `result`, a list of tensors.
 static fl_status unpack(PyObject *result, fl_tensor **outputs, size_t count) {
     size_t found = 0;
-    fl_tensor **tensors = result && result != Py_None ? tensor_pointers(result, &found) : NULL;
-    fl_status status = result == Py_None ? FL_END : tensors ? FL_OK : fail_from_exception();
+    fl_tensor **tensors = result ? tensor_pointers(result, &found) : NULL;
+    fl_status status = tensors ? FL_OK : fail_from_exception();
     for (size_t i = 0; tensors && i < count; i++) outputs[i] = i < found ? fl_tensor_retain(tensors[i]) : NULL;
     PyMem_Free(tensors);
     Py_XDECREF(result);
@@ -33,6 +42,7 @@ static fl_status unpack(PyObject *result, fl_tensor **outputs, size_t count) {
 
 static fl_status call(void *adapter, fl_tensor *const *inputs, size_t input_count, fl_tensor **outputs,
                       size_t output_count) {
+    if (!may_enter_python()) return FL_INTERRUPTED;
     PyGILState_STATE gil = PyGILState_Ensure();
     for (size_t i = 0; i < input_count; i++) fl_tensor_retain(inputs[i]);
     fl_status status =
@@ -41,11 +51,25 @@ static fl_status call(void *adapter, fl_tensor *const *inputs, size_t input_coun
     return status;
 }
 
-// A pass is known to the adapter by the address of a byte that is allocated for it.
+// A generator's passes are in the adapter's dict `passes`, where the collector sees them, under the address of this.
+// Each is a list of the iterator and, until it has been converted, its latest item. No Python code takes part in moving
+// them, so an interrupt cannot lose one.
+typedef struct pass_state {
+    bool was_ended;
+} pass_state;
+
+static PyObject *passes_of(void *weak_adapter) {
+    PyObject *adapter = PyObject_CallNoArgs(weak_adapter),
+             *passes = adapter ? PyObject_GetAttrString(adapter, "passes") : NULL;
+    Py_XDECREF(adapter);
+    return passes;
+}
+
 static fl_status open_pass(void *adapter, void **pass) {
-    if (!(*pass = malloc(1))) return fl_error_set(FL_RESOURCE_EXHAUSTED, "out of memory");
+    if (!may_enter_python()) return FL_INTERRUPTED;
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *result = call_adapter(adapter, "open", PyLong_FromVoidPtr(*pass));
+    *pass = calloc(1, sizeof(pass_state));
+    PyObject *result = call_adapter(adapter, "open", *pass ? PyLong_FromVoidPtr(*pass) : PyErr_NoMemory());
     fl_status status = result ? FL_OK : fail_from_exception();
     Py_XDECREF(result);
     PyGILState_Release(gil);
@@ -53,26 +77,55 @@ static fl_status open_pass(void *adapter, void **pass) {
     return status;
 }
 
+static fl_status advance(void *adapter, pass_state *pass, PyObject *held, fl_tensor **outputs, size_t output_count) {
+    if (PyList_Size(held) == 1) {
+        PyObject *item = PyIter_Next(PyList_GetItem(held, 0));
+        if (item) PyList_Append(held, item);
+        Py_XDECREF(item);
+        pass->was_ended = PyErr_Occurred() != NULL;
+        if (pass->was_ended || !item) return pass->was_ended ? fail_from_exception() : FL_END;
+    }
+    fl_status status =
+        unpack(call_adapter(adapter, "convert", Py_NewRef(PyList_GetItem(held, 1))), outputs, output_count);
+    if (status != FL_INTERRUPTED) PyList_SetSlice(held, 1, 2, NULL);
+    return status;
+}
+
 static fl_status next_of_pass(void *adapter, void *pass, fl_tensor **outputs, size_t output_count) {
+    if (!may_enter_python()) return FL_INTERRUPTED;
     PyGILState_STATE gil = PyGILState_Ensure();
-    fl_status status = unpack(call_adapter(adapter, "next", PyLong_FromVoidPtr(pass)), outputs, output_count);
+    PyObject *passes = passes_of(adapter), *key = passes ? PyLong_FromVoidPtr(pass) : NULL;
+    PyObject *held = key ? PyObject_GetItem(passes, key) : NULL;
+    fl_status status = held ? advance(adapter, pass, held, outputs, output_count) : fail_from_exception();
+    Py_XDECREF(held);
+    Py_XDECREF(key);
+    Py_XDECREF(passes);
     PyGILState_Release(gil);
     return status;
 }
 
+static bool was_ended(void *adapter, void *pass) { return ((pass_state *)pass)->was_ended; }
+
 static void close_pass(void *adapter, void *pass) {
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *type = NULL, *exception = NULL, *traceback = NULL;
-    PyErr_Fetch(&type, &exception, &traceback); // An iterator may be dropped while an exception unwinds.
-    Py_XDECREF(call_adapter(adapter, "close", PyLong_FromVoidPtr(pass))); // Fails only if the adapter went first.
-    PyErr_Restore(type, exception, traceback);
-    PyGILState_Release(gil);
+    if (may_enter_python()) {
+        PyGILState_STATE gil = PyGILState_Ensure();
+        PyObject *type = NULL, *exception = NULL, *traceback = NULL;
+        PyErr_Fetch(&type, &exception, &traceback); // An iterator may be dropped while an exception unwinds.
+        PyObject *passes = passes_of(adapter),
+                 *key = passes ? PyLong_FromVoidPtr(pass) : NULL; // Fails if the adapter went first.
+        if (key) PyObject_DelItem(passes, key);
+        Py_XDECREF(key);
+        Py_XDECREF(passes);
+        PyErr_Restore(type, exception, traceback);
+        PyGILState_Release(gil);
+    }
     free(pass);
 }
 
 // foreign_create(name, adapter)
 static PyObject *foreign_create(PyObject *module, PyObject *args) {
-    static const fl_foreign_methods methods = {sizeof methods, call, open_pass, next_of_pass, close_pass, decref_later};
+    static const fl_foreign_methods methods = {sizeof methods, call,         open_pass, next_of_pass,
+                                               close_pass,     decref_later, was_ended};
     const char *name = NULL;
     PyObject *adapter = NULL, *weak_adapter = NULL;
     if (!PyArg_ParseTuple(args, "sO", &name, &adapter) || !(weak_adapter = PyWeakref_NewRef(adapter, NULL)))

@@ -11,6 +11,7 @@ struct iterator_object {
     PyObject *pattern;     // See pack().
     PyObject *(*wrap)(fl_tensor *);
     size_t width;
+    fl_tensor **unpacked;             // An element that an interrupt kept from being packed, to be returned next.
     unsigned long user;               // The thread that is inside a call, or 0.
     pid_t process;                    // After a fork that thread is gone, and the call should go on to be refused.
     iterator_object *previous, *next; // Among the live ones.
@@ -39,11 +40,8 @@ static bool begin_turn(iterator_object *self) {
 static PyObject *pack(const iterator_object *self, PyObject *pattern, fl_tensor **components) {
     if (PyLong_CheckExact(pattern)) {
         size_t index = PyLong_AsSize_t(pattern);
-        if (index >= self->width || !components[index])
-            return PyErr_Format(PyExc_ValueError, "the pattern is not valid");
-        fl_tensor *component = components[index];
-        components[index] = NULL;
-        return self->wrap(component);
+        if (index >= self->width) return PyErr_Format(PyExc_ValueError, "the pattern is not valid");
+        return self->wrap(fl_tensor_retain(components[index]));
     }
     PyObject *packed = NULL, *key = NULL, *item = NULL;
     if (PyTuple_CheckExact(pattern)) {
@@ -66,9 +64,33 @@ static PyObject *pack(const iterator_object *self, PyObject *pattern, fl_tensor 
     return packed;
 }
 
+static void release_components(const iterator_object *self, fl_tensor **components) {
+    for (size_t i = 0; components && i < self->width; i++) fl_tensor_release(components[i]);
+}
+
+static void drop_unpacked(iterator_object *self) {
+    fl_tensor **components = self->unpacked;
+    self->unpacked = NULL;
+    release_components(self, components);
+    PyMem_Free(components);
+}
+
+// Takes over the components.
+static PyObject *pack_or_keep(iterator_object *self, fl_tensor **components) {
+    PyObject *element = pack(self, self->pattern, components);
+    bool keeps = !element && !self->unpacked && !PyErr_ExceptionMatches(PyExc_Exception) &&
+                 (self->unpacked = PyMem_Calloc(self->width + 1, sizeof(fl_tensor *)));
+    for (size_t i = 0; keeps && i < self->width; i++) self->unpacked[i] = fl_tensor_retain(components[i]);
+    release_components(self, components);
+    return element;
+}
+
 static PyObject *next_into(iterator_object *self, fl_tensor **components) {
     fl_status status = FL_OK;
-    if (self->iterator && !self->user && fl_iterator_is_ready(self->iterator)) {
+    if (self->unpacked) {
+        for (size_t i = 0; i < self->width; i++) components[i] = fl_tensor_retain(self->unpacked[i]);
+        drop_unpacked(self);
+    } else if (self->iterator && !self->user && fl_iterator_is_ready(self->iterator)) {
         status = fl_iterator_next(self->iterator, components);
     } else {
         if (!begin_turn(self)) return NULL;
@@ -76,9 +98,7 @@ static PyObject *next_into(iterator_object *self, fl_tensor **components) {
         self->user = 0;
     }
     if (status != FL_OK) return status == FL_END ? NULL : raise_status(status);
-    PyObject *element = pack(self, self->pattern, components);
-    for (size_t i = 0; !element && i < self->width; i++) fl_tensor_release(components[i]);
-    return element;
+    return pack_or_keep(self, components);
 }
 
 static PyObject *iterator_next(PyObject *object) {
@@ -112,6 +132,7 @@ static PyObject *iterator_set_state(PyObject *object, PyObject *args) {
         fl_status status = FL_OK;
         WITHOUT_GIL(status = fl_iterator_set_state(self->iterator, bytes.buf, (size_t)bytes.len));
         result = status == FL_OK ? Py_NewRef(Py_None) : raise_status(status);
+        if (result) drop_unpacked(self);
         self->user = 0;
     }
     PyBuffer_Release(&bytes);
@@ -146,22 +167,14 @@ static int iterator_init(PyObject *object, PyObject *args, PyObject *keywords) {
     return 0;
 }
 
-static int release_now(void *iterator) {
-    WITHOUT_GIL(fl_iterator_release(iterator));
-    return 0;
-}
-
 static void close_iterator(iterator_object *self) {
     fl_iterator *iterator = self->iterator;
     if (!iterator) return;
     self->iterator = NULL;
     *(self->previous ? &self->previous->next : &live) = self->next;
     if (self->next) self->next->previous = self->previous;
-    // The collector may be running on this iterator's own read-ahead thread, which cannot wait for itself.
-    if (is_in_foreign_call())
-        Py_AddPendingCall(release_now, iterator);
-    else
-        release_now(iterator);
+    drop_unpacked(self);
+    WITHOUT_GIL(fl_iterator_release(iterator));
 }
 
 static void iterator_dealloc(PyObject *object) {
@@ -183,6 +196,7 @@ static PyObject *close_iterators(PyObject *module, PyObject *unused) {
         if (idle) close_iterator(idle); // Drops the GIL, so the list may have changed.
         each = idle ? live : each->next;
     }
+    stop_calling_python();
     Py_RETURN_NONE;
 }
 

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "feedline/runtime.h"
 
 enum { MILLISECONDS_BETWEEN_ASKS = 50, NANOSECONDS_PER_WAIT = 20000000 };
@@ -39,11 +40,7 @@ fl_status fl_interrupt_poll(void) {
 }
 
 fl_status fl_interruptible_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += NANOSECONDS_PER_WAIT;
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
+    struct timespec until = fl_wait_until(NANOSECONDS_PER_WAIT);
     pthread_cond_timedwait(condition, mutex, &until);
     pthread_mutex_unlock(mutex);
     fl_status status = fl_interrupt_poll();

@@ -52,6 +52,18 @@ fl_status fl_thread_start(pthread_t *thread, const char *name, void *(*run)(void
     return FL_OK;
 }
 
+struct timespec fl_wait_until(int64_t nanoseconds) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    nanoseconds += now.tv_nsec;
+    return (struct timespec){now.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+}
+
+void fl_thread_join_or_leave(pthread_t thread, int64_t nanoseconds) {
+    struct timespec until = fl_wait_until(nanoseconds);
+    if (pthread_timedjoin_np(thread, NULL, &until) != 0) pthread_detach(thread);
+}
+
 static bool read_first_line(const char *path, char *line, int size) {
     FILE *file = fopen(path, "re");
     if (!file) return false;

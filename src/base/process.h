@@ -24,6 +24,11 @@ unsigned fl_fork_generation(void);
 /// Starts a thread with all signals blocked, so that Ctrl-C reaches the program's own threads.
 fl_status fl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 
+/// Waits that long at most. A thread that is still running is then left to end by itself.
+void fl_thread_join_or_leave(pthread_t thread, int64_t nanoseconds);
+/// That long from now, as the timed waits of pthreads take it.
+struct timespec fl_wait_until(int64_t nanoseconds);
+
 size_t fl_usable_cores(void);  ///< By CPU affinity and the cgroup's quota.
 size_t fl_usable_memory(void); ///< The machine's, or the cgroup's limit.
 uint64_t fl_entropy(void);

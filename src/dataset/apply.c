@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include "base/process.h"
 #include "base/recycler.h"
 #include "function/function.h"
+
+enum { MOST_NANOSECONDS = 20000000, MOST_BYTES = 4 << 20, ROWS_BETWEEN_CLOCKS = 4 }; // For one block.
 
 // Inputs that the function only returns are not passed to it: their columns are shared instead.
 typedef struct application {
@@ -13,6 +16,7 @@ typedef struct application {
     size_t first_output; // The column.
     size_t input_count, output_count;
     fl_tensor **inputs, **outputs;
+    size_t bytes; // Of the outputs so far.
 } application;
 
 static bool is_computed(const application *a, size_t output) {
@@ -51,6 +55,7 @@ static fl_status run_on_row(application *a, const fl_draw *draw, size_t row) {
     }
     if (status == FL_OK) status = fl_function_run_unchecked(a->function, a->inputs, draw, a->outputs);
     for (size_t i = 0, count = status == FL_OK ? a->output_count : 0; i < count; i++) {
+        a->bytes += is_computed(a, i) ? a->outputs[i]->count * fl_dtype_size(a->outputs[i]->type.dtype) : 0;
         if (status == FL_OK && is_computed(a, i))
             status = fl_block_set(a->out, a->first_output + i, row, a->outputs[i]);
         else
@@ -66,7 +71,11 @@ static fl_status run_on_rows(application *a, const fl_epoch *epoch) {
         if (is_computed(a, i))
             FL_TRY(fl_block_make_column(a->out, a->first_output + i, fl_function_output_type(a->function, i)));
     fl_draw draw = {.seed = {epoch->seed[0], epoch->seed[1]}, .epoch = epoch->number};
+    int64_t start = a->in->count > ROWS_BETWEEN_CLOCKS ? fl_now() : 0;
     for (size_t row = 0; row < a->in->count; row++) {
+        bool is_late = row > 0 && row % ROWS_BETWEEN_CLOCKS == 0 && fl_now() - start > MOST_NANOSECONDS;
+        a->out->covered = row;
+        if (is_late || a->bytes > MOST_BYTES) return FL_DEFERRED;
         draw.key = fl_block_tags(a->in)[row].key;
         FL_TRY(run_on_row(a, &draw, row));
     }
@@ -96,7 +105,12 @@ fl_status fl_block_apply(const fl_function *function, const fl_epoch *epoch, con
     a.out = *out;
     fl_status status = run(&a, epoch);
     fl_recycler_give(a.inputs, room);
-    return fl_block_keep_if_ok(status, out);
+    if (status != FL_DEFERRED) return fl_block_keep_if_ok(status, out);
+    status = fl_block_slice(a.out, 0, a.out->covered, FL_MOVE, out);
+    fl_block_free(a.out);
+    FL_TRY(status);
+    (*out)->covered = (*out)->count;
+    return FL_DEFERRED;
 }
 
 fl_status fl_require_scalar_result(const fl_function *function, bool is_bool, const char *what) {

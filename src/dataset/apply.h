@@ -4,6 +4,7 @@
 #include "dataset/plan.h"
 
 /// Makes a block with the first `kept` columns of `in`, followed by one for each output of `function`.
+/// If the elements prove far too slow or large to be done together, it gives FL_DEFERRED and a block for the first few.
 fl_status fl_block_apply(const fl_function *function, const fl_epoch *epoch, const fl_block *in, size_t kept,
                          fl_block **out);
 

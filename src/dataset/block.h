@@ -36,7 +36,8 @@ struct fl_block {
     size_t count, capacity, width;
     /// Between the two halves of a batching stage, a block has no columns, and each element is a group of rows.
     fl_block **groups;
-    size_t label; ///< Of a group: whatever its stage wants to remember.
+    size_t label;   ///< Of a group: whatever its stage wants to remember.
+    size_t covered; ///< Of what a transform gives with FL_DEFERRED: how many elements it was made from.
     fl_column columns[];
 };
 

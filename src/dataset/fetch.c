@@ -10,7 +10,8 @@ fl_status fl_cursor_save_rows(const fl_cursor *cursor, fl_block *from, fl_rows r
     return count ? fl_block_keep_if_ok(fl_block_append(saved, &layout, from, rows, count, FL_COPY), saved) : FL_OK;
 }
 
-// `cursor` is NULL for a stage that is not open. None of those draws, or the elements would not be fetchable.
+// May give only the first few. `cursor` is NULL for a stage that is not open. None of those draws, or the elements
+// would not be fetchable.
 static fl_status fetch(const fl_dataset *dataset, const fl_cursor *cursor, fl_block *tags, fl_block **out) {
     const fl_stage *stage = dataset->stage;
     if (stage->fetch) {
@@ -25,13 +26,13 @@ static fl_status fetch(const fl_dataset *dataset, const fl_cursor *cursor, fl_bl
     fl_status status = fl_state_require(cursor || !(dataset->traits & FL_DRAWS));
     if (status == FL_OK) status = stage->transform(dataset, cursor ? &cursor->epoch : &(fl_epoch){0}, in, out);
     if (*out != in) fl_block_free(in);
-    return fl_dataset_blame(dataset, status);
+    return status == FL_DEFERRED ? FL_OK : fl_dataset_blame(dataset, status);
 }
 
 static fl_status fetch_all(const fl_cursor *cursor, fl_block *saved, fl_block **table) {
     fl_dataset *input = cursor->dataset;
     fl_status status = fl_state_require(input->fetchable);
-    for (size_t first = 0; first < saved->count && status == FL_OK; first += FETCHED_AT_A_TIME) {
+    for (size_t first = 0; first < saved->count && status == FL_OK;) {
         fl_block *tags = NULL, *fetched = NULL;
         status = fl_interrupt_poll();
         if (status == FL_OK)
@@ -40,6 +41,7 @@ static fl_status fetch_all(const fl_cursor *cursor, fl_block *saved, fl_block **
         if (status == FL_OK)
             status =
                 fl_block_append(table, &input->layout, fetched, fl_rows_from(0), fetched->count, FL_MOVE | FL_UNPIN);
+        if (fetched) first += fetched->count;
         fl_block_free(tags);
         fl_block_free(fetched);
     }

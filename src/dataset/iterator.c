@@ -10,12 +10,13 @@
 #include "dataset/run_states.h"
 #include "feedline/runtime.h"
 
-enum { LARGEST_DEFAULT_BUDGET = 1 << 30, EPOCHS_BETWEEN_PRUNINGS = 64 };
+enum { LARGEST_DEFAULT_BUDGET = 1 << 30, EPOCHS_BETWEEN_PRUNINGS = 64, NANOSECONDS_FOR_CLOSING = 150000000 };
 
 // A pass and its cursors. Restoring builds a new one, and drops the old one only once that has worked.
 typedef struct traversal {
     fl_pass pass;
     fl_cursor *root;
+    fl_dataset *dataset;
     fl_outlet *outlet;
     uint64_t pruned_at;
 } traversal;
@@ -35,11 +36,23 @@ static size_t default_budget(void) {
 
 static size_t first_set(size_t a, size_t b, size_t fallback) { return a ? a : b ? b : fallback; }
 
-static void close_traversal(traversal *walk) {
-    if (!walk) return;
+static void *close_now(void *self) {
+    traversal *walk = self;
     fl_cursor_close(walk->root);
     fl_ledger_close(&walk->pass.ledger);
+    fl_release(walk->dataset);
     free(walk);
+    return NULL;
+}
+
+// Foreign code on a read-ahead thread may block for good, or be the very caller. So another thread waits for it.
+static void close_traversal(traversal *walk) {
+    pthread_t closer;
+    if (!walk) return;
+    if (walk->pass.calls_foreign_ahead && fl_thread_start(&closer, "feedline-close", close_now, walk) == FL_OK)
+        fl_thread_join_or_leave(closer, NANOSECONDS_FOR_CLOSING);
+    else
+        close_now(walk);
 }
 
 static fl_status open_traversal(const fl_iterator *iterator, const fl_checkpoint *from, traversal **out) {
@@ -47,6 +60,7 @@ static fl_status open_traversal(const fl_iterator *iterator, const fl_checkpoint
     fl_dataset *dataset = iterator->dataset;
     traversal *walk = NULL;
     FL_TRY(FL_NEW(walk, 1));
+    walk->dataset = fl_retain(dataset);
     fl_pass *pass = &walk->pass;
     pass->max_threads = FL_MIN(first_set(options->max_threads, dataset->max_threads, SIZE_MAX), fl_thread_count());
     pass->ram_budget = first_set(options->ram_budget, dataset->ram_budget, default_budget());

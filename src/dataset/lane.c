@@ -20,6 +20,7 @@ typedef struct chunk {
     fl_result *input; // Carries the snapshot, or a failure of the ordered half.
     size_t count, reserved_bytes;
     bool submitted, done;
+    bool stopped_early; // Some of its results have stages still to go through.
     fl_results results;
     fl_status status; // What kept it from being done: an interrupt, or no memory for a result.
     int64_t nanoseconds;
@@ -32,6 +33,7 @@ struct fl_lane {
     fl_dataset *dataset; // The last one's.
     fl_pass *pass;
     fl_tap tap;
+    fl_results put_back; // Read again before the tap.
     chunk *ring;
     size_t depth, head, in_flight, elements_in_flight;
     size_t chunk_size;
@@ -79,7 +81,7 @@ fl_status fl_lane_new(fl_cursor *cursor, fl_lane **out) {
 // Transforming, on any thread
 
 // Takes over `block`. If that is NULL, records the latest failure.
-static fl_status emit(chunk *work, fl_block *block) {
+static fl_status emit(chunk *work, fl_block *block, size_t position) {
     fl_error *error = block ? NULL : fl_error_take();
     fl_result *result = fl_result_new();
     if (!result) {
@@ -89,7 +91,7 @@ static fl_status emit(chunk *work, fl_block *block) {
     }
     result->block = block;
     result->error = error;
-    work->bytes += block ? fl_block_bytes(block) : 0;
+    result->position = position;
     fl_results_push(&work->results, result);
     return FL_OK;
 }
@@ -108,31 +110,41 @@ static fl_status transform_halves(chunk *work, size_t position, fl_block *in) {
     return FL_OK;
 }
 
+// Takes over `out`, unless that is `in` itself.
+static fl_status pass_on(chunk *work, size_t position, fl_block *in, fl_block *out) {
+    bool is_last = position == work->lane->length;
+    if (out != in || is_last) work->bytes += fl_block_bytes(out);
+    if (is_last && out == in) FL_TRY(fl_block_slice(in, 0, in->count, FL_COPY, &out));
+    if (is_last) return emit(work, out, position);
+    fl_status status = out->count > 0 ? transform_from(work, position, out) : FL_OK;
+    if (out != in) fl_block_free(out);
+    return status;
+}
+
 // Leaves `in` as it is, so that an interrupted chunk can be run again.
 static fl_status transform_from(chunk *work, size_t position, fl_block *in) {
     const fl_cursor *cursor = work->lane->cursors[position];
     fl_block *out = NULL;
     fl_status status = cursor->dataset->stage->transform(cursor->dataset, &cursor->epoch, in, &out);
     if (status == FL_INTERRUPTED) return status;
-    if (status != FL_OK && in->count > 1) return transform_halves(work, position, in);
-    if (status != FL_OK) {
+    if (fl_is_failure(status) && in->count > 1) return transform_halves(work, position, in);
+    if (fl_is_failure(status)) {
         fl_block_blame(in, 0, fl_dataset_blame(cursor->dataset, status));
-        return emit(work, NULL);
+        return emit(work, NULL, position);
     }
-    if (position + 1 == work->lane->length) {
-        if (out == in) FL_TRY(fl_block_slice(in, 0, in->count, FL_COPY, &out));
-        return emit(work, out);
-    }
-    if (out->count > 0) status = transform_from(work, position + 1, out);
-    if (out != in) fl_block_free(out);
-    return status;
+    size_t covered = status == FL_DEFERRED ? out->covered : in->count;
+    FL_TRY(pass_on(work, position + 1, in, out));
+    if (covered == in->count) return FL_OK;
+    work->stopped_early = true;
+    FL_TRY(fl_block_slice(in, covered, in->count - covered, FL_COPY, &out));
+    return emit(work, out, position);
 }
 
 static void run_chunk(fl_task *task) {
     chunk *work = (chunk *)task;
     int64_t start = fl_now();
     work->bytes = 0;
-    work->status = transform_from(work, 0, work->input->block);
+    work->status = transform_from(work, work->input->position, work->input->block);
     if (work->status != FL_OK) {
         fl_results_clear(&work->results);
         return;
@@ -151,12 +163,39 @@ static bool is_worth_a_task(const fl_lane *lane, size_t count) {
     return fl_threads_always_pay || count * lane->dataset->picoseconds_each / 1000 >= LEAST_TASK_NANOSECONDS;
 }
 
+static size_t left_to_transform(const fl_lane *lane, const fl_result *result) {
+    return result->block && result->position < lane->length ? result->block->count - result->taken : 0;
+}
+
+static fl_status read_put_back(fl_lane *lane, size_t most, fl_result **out) {
+    fl_result *whole = lane->put_back.first;
+    size_t left = left_to_transform(lane, whole), count = FL_MIN(left, most);
+    if (count == left && whole->taken == 0) {
+        *out = fl_results_pop(&lane->put_back);
+        return FL_OK;
+    }
+    fl_result *piece = fl_result_new();
+    if (!piece || fl_block_slice(whole->block, whole->taken, count, FL_COPY, &piece->block) != FL_OK) {
+        fl_result_free(piece);
+        return FL_RESOURCE_EXHAUSTED;
+    }
+    piece->snapshot = whole->snapshot;
+    piece->position = whole->position;
+    whole->snapshot = NULL;
+    whole->taken += count;
+    if (count == left) fl_result_free(fl_results_pop(&lane->put_back));
+    *out = piece;
+    return FL_OK;
+}
+
 static fl_status read_chunk(fl_lane *lane, fl_want want) {
     chunk *work = chunk_at(lane, lane->in_flight);
     *work = (chunk){.task.run = run_chunk, .lane = lane};
     want.most = lane->chunk_size;
-    FL_TRY(fl_tap_read(&lane->tap, want, &work->input));
-    work->count = work->input->block ? work->input->block->count : 0;
+    FL_TRY(lane->put_back.first ? read_put_back(lane, want.most, &work->input)
+                                : fl_tap_read(&lane->tap, want, &work->input));
+    if (!lane->outlet.bookmark) lane->outlet.bookmark = fl_retain(work->input->snapshot); // In case of an interrupt.
+    work->count = left_to_transform(lane, work->input);
     work->done = work->count == 0;
     work->reserved_bytes = work->count * lane->dataset->bytes_each;
     lane->pass->buffered_bytes += work->reserved_bytes;
@@ -209,15 +248,24 @@ static void learn(fl_lane *lane, const chunk *work) {
     size_chunks(lane);
 }
 
-static void retire_first(fl_lane *lane) {
+// Appends the first chunk's input, which has no block any more if it was transformed, and then its results.
+static void retire_first(fl_lane *lane, fl_results *to) {
     chunk *first = chunk_at(lane, 0);
-    learn(lane, first);
-    fl_results_push(&lane->outlet.results, first->input);
-    while (first->results.first) fl_results_push(&lane->outlet.results, fl_results_pop(&first->results));
+    fl_results_push(to, first->input);
+    while (first->results.first) fl_results_push(to, fl_results_pop(&first->results));
     lane->pass->buffered_bytes -= first->reserved_bytes;
     lane->elements_in_flight -= first->count;
     lane->head = (lane->head + 1) % lane->depth;
     lane->in_flight--;
+}
+
+static void put_all_back(fl_lane *lane) {
+    for (size_t i = lane->in_flight; i-- > 0;) // From the back, so that no more are started while one is awaited.
+        if (chunk_at(lane, i)->submitted) fl_task_cancel(&chunk_at(lane, i)->task);
+    fl_results later = lane->put_back;
+    lane->put_back = (fl_results){0};
+    while (lane->in_flight > 0) retire_first(lane, &lane->put_back);
+    while (later.first) fl_results_push(&lane->put_back, fl_results_pop(&later));
 }
 
 fl_status fl_lane_next(fl_lane *lane, fl_want want, fl_block **out) {
@@ -226,27 +274,28 @@ fl_status fl_lane_next(fl_lane *lane, fl_want want, fl_block **out) {
         if (lane->in_flight == 0) FL_TRY(read_chunk(lane, want));
         FL_TRY(read_ahead(lane, want));
         FL_TRY(finish_first(lane));
-        retire_first(lane);
+        if (chunk_at(lane, 0)
+                ->stopped_early) { // The elements have become much costlier than those that sized the chunks.
+            put_all_back(lane);
+            lane->dataset->picoseconds_each = 0;
+            size_chunks(lane);
+            continue;
+        }
+        learn(lane, chunk_at(lane, 0));
+        retire_first(lane, &lane->outlet.results);
     }
     return fl_outlet_give(&lane->outlet, want.most, out);
 }
 
 fl_status fl_lane_save(fl_lane *lane, fl_state **out) {
-    if (lane->in_flight == 0 && fl_outlet_is_empty(&lane->outlet)) return fl_tap_save(&lane->tap, out);
-    if (lane->outlet.bookmark) return fl_outlet_save(&lane->outlet, out);
-    *out = fl_retain(chunk_at(lane, 0)->input->snapshot); // Interrupted before anything was given.
-    return FL_OK;
+    bool holds_nothing = lane->in_flight == 0 && !lane->put_back.first && fl_outlet_is_empty(&lane->outlet);
+    return holds_nothing ? fl_tap_save(&lane->tap, out) : fl_outlet_save(&lane->outlet, out);
 }
 
 void fl_lane_free(fl_lane *lane) {
     if (!lane) return;
-    for (size_t i = lane->in_flight; i-- > 0;) { // From the back, so that no more are started while one is awaited.
-        chunk *work = chunk_at(lane, i);
-        if (work->submitted) fl_task_cancel(&work->task);
-        lane->pass->buffered_bytes -= work->reserved_bytes;
-        fl_result_free(work->input);
-        fl_results_clear(&work->results);
-    }
+    put_all_back(lane);
+    fl_results_clear(&lane->put_back);
     fl_outlet_clear(&lane->outlet);
     fl_release(lane->tap.unsent);
     free(lane->cursors);

@@ -30,6 +30,7 @@ struct fl_prefetcher {
     fl_results ready;
     size_t ready_count, ready_elements, ready_bytes;
     bool reading, thread_wanted, ended;
+    fl_error *interrupt; // One that foreign code raised on the thread.
     size_t rest, rest_left;
     int64_t read_nanoseconds, total_read_nanoseconds;
     atomic_bool stopping;
@@ -102,6 +103,7 @@ static void *read_ahead(void *argument) {
             continue;
         }
         fl_status status = read_one(self, threads_want(self));
+        if (status == FL_INTERRUPTED && !self->stopping) self->interrupt = fl_error_take();
         if (status != FL_OK) {
             self->thread_wanted = false;
             self->rest_left = self->rest;
@@ -115,7 +117,7 @@ static void *read_ahead(void *argument) {
 
 // A consumer that is hardly ever away gains nothing from the thread, and would pay for being woken by it.
 static bool thread_would_pay(const fl_prefetcher *self) {
-    if (self->pass->restoring || self->ended || self->rest_left > 0) return false;
+    if (self->pass->restoring || self->ended || self->interrupt || self->rest_left > 0) return false;
     if (self->foreign_elements) return true;
     bool pays =
         self->total_read_nanoseconds > THREAD_WORTH_NANOSECONDS && self->away_nanoseconds > self->read_nanoseconds / 2;
@@ -126,6 +128,7 @@ static void direct_thread(fl_prefetcher *self) {
     self->thread_wanted = thread_would_pay(self);
     self->rest_left -= self->rest_left > 0;
     if (!self->thread_wanted) return;
+    if (self->foreign_elements) self->pass->calls_foreign_ahead = true;
     if (!self->has_thread)
         self->has_thread = fl_thread_start(&self->thread, "feedline-ahead", read_ahead, self) == FL_OK;
     if (!self->reading && has_room(self, 2)) pthread_cond_broadcast(&self->changed);
@@ -133,6 +136,9 @@ static void direct_thread(fl_prefetcher *self) {
 
 static fl_status await_result(fl_prefetcher *self, fl_want want) {
     while (!self->ready.first) {
+        fl_error *interrupt = self->interrupt;
+        self->interrupt = NULL;
+        if (interrupt) return fl_error_raise(interrupt);
         if (self->ended) return FL_END;
         if (!self->reading)
             FL_TRY(read_one(self, (fl_want){SIZE_MAX, want.need, want.deadline}));
@@ -189,6 +195,7 @@ void fl_prefetcher_free(fl_prefetcher *self) {
         pthread_join(self->thread, NULL);
     }
     self->pass->buffered_bytes -= self->ready_bytes;
+    fl_error_free(self->interrupt);
     fl_results_clear(&self->ready);
     fl_outlet_clear(&self->outlet);
     fl_release(self->tap.unsent);

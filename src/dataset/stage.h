@@ -46,6 +46,7 @@ fl_want fl_want_ahead(fl_want want, size_t in_hand);
 typedef struct fl_pass {
     size_t max_threads, ram_budget, max_block;
     atomic_size_t buffered_bytes;
+    atomic_bool calls_foreign_ahead; ///< Whether a thread has been started that does.
     fl_ledger ledger;
     bool restoring; ///< No threads are started meanwhile, so that elements can be fetched through any cursor.
 } fl_pass;
@@ -90,6 +91,7 @@ struct fl_stage {
 
     /// Makes a block from the one that `next` gave, which it leaves unchanged. The result may be that same block, or
     /// empty. After a failure, the core runs it on smaller parts to find the element. Runs on many threads at once.
+    /// It may stop early, with FL_DEFERRED and a block whose `covered` is set.
     fl_status (*transform)(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out);
     bool only_selects; ///< The `transform` drops or checks elements and changes none, so a fetch need not run it.
 

@@ -1,6 +1,7 @@
 // The rule on effects, and what becomes of odd states. Work is handed to threads however cheap it is.
 #include <unistd.h>
 
+#include "dataset/apply.h"
 #include "dataset/cursor.h"
 #include "support/pipelines.h"
 
@@ -73,6 +74,32 @@ static void endless_fruitless_read_ahead_holds_nothing_up(void **state) {
     fl_dataset_release(d);
 }
 
+// A row of zeros, which from element 3000 on has a megabyte.
+static fl_value to_growing_row(fl_builder *b, fl_value x) {
+    fl_value is_large = FL_APPLY_WITH(b, "cast", FL_ARGS(fl_arg_int("dtype", FL_INT64)),
+                                      FL_APPLY(b, "greater_equal", x, test_int(b, 3000)));
+    fl_value length = FL_APPLY(b, "add", FL_APPLY(b, "multiply", is_large, test_int(b, 1 << 17)), test_int(b, 1));
+    return FL_APPLY(b, "fill", FL_APPLY(b, "stack", length), x);
+}
+
+static void chunks_shrink_when_elements_suddenly_grow(void **state) {
+    fl_dataset *d = test_range(3200);
+    test_map(&d, to_growing_row);
+    fl_pass pass = {.max_threads = 4, .ram_budget = SIZE_MAX, .max_block = FL_LARGEST_BLOCK};
+    fl_cursor *cursor = NULL;
+    assert_ok(fl_cursor_open(&pass, d, NULL, &cursor));
+    int64_t count = 0;
+    for (fl_block *block = NULL; fl_cursor_next(cursor, (fl_want){SIZE_MAX, 1}, &block) == FL_OK;
+         fl_block_free(block)) {
+        assert_true(fl_block_bytes(block) < 8 << 20);
+        for (size_t i = 0; i < block->count; i++)
+            assert_int_equal(fl_block_scalar(block, FL_FIRST_COMPONENT, i), count++);
+    }
+    assert_int_equal(count, 3200);
+    fl_cursor_close(cursor);
+    fl_dataset_release(d);
+}
+
 // A replay crosses passes whose epochs were not consecutive, long after the first were pruned from the ledger.
 static void a_restore_is_exact_when_two_iterators_share_the_epochs(void **state) {
     fl_dataset *d = shuffled_passes();
@@ -132,6 +159,7 @@ int main(void) {
         cmocka_unit_test(prefetch_runs_foreign_code_just_as_far_as_asked),
         cmocka_unit_test(read_ahead_takes_no_epoch_and_completes_no_cache),
         cmocka_unit_test(endless_fruitless_read_ahead_holds_nothing_up),
+        cmocka_unit_test(chunks_shrink_when_elements_suddenly_grow),
         cmocka_unit_test(a_restore_is_exact_when_two_iterators_share_the_epochs),
         cmocka_unit_test(a_forged_state_is_refused_or_harmless),
         cmocka_unit_test(a_chain_of_stages_needs_one_check),

@@ -1,8 +1,10 @@
 """Pipelines living in a process: threads, interrupts, forks, the collector and the interpreter's exit."""
 
+import collections
 import concurrent.futures
 import gc
 import os
+import random
 import subprocess
 import sys
 import textwrap
@@ -10,6 +12,7 @@ import threading
 import time
 import weakref
 
+import numpy as np
 import pytest
 
 import feedline as tf
@@ -62,6 +65,97 @@ def test_an_interrupt_inside_python_code_loses_no_element():
         with pytest.raises(KeyboardInterrupt):
             next(iterator)
     assert next(iterator).numpy().tolist() == list(range(6, 12))
+
+
+@pytest.mark.parametrize("is_random", [False, True])
+def test_a_generator_that_an_interrupt_ended_must_repeat_itself(is_random):
+    interrupts, once = [3], iter(range(9))
+
+    def generate():
+        for number, item in enumerate([random.getrandbits(60) for _ in range(9)] if is_random else once):
+            if number in interrupts:
+                raise KeyboardInterrupt(interrupts.pop())
+            yield item
+
+    iterator = iter(numbers(generate).batch(9))
+    with pytest.raises(KeyboardInterrupt):
+        next(iterator)
+    with pytest.raises(tf.errors.FailedPreconditionError, match="gave other elements"):
+        next(iterator)
+
+
+def test_an_interrupt_while_an_element_is_converted_or_packed_loses_nothing():
+    class Interrupting:
+        def __init__(self, value):
+            self.value, self.armed = value, True
+
+        def __array__(self, dtype=None, copy=None):
+            if self.armed:
+                self.armed = False
+                raise KeyboardInterrupt
+            return np.array(self.value, dtype)
+
+    class Box(collections.namedtuple("Box", "value")):
+        armed = False
+
+        def __new__(cls, value):
+            if cls.armed:
+                cls.armed = False
+                raise KeyboardInterrupt
+            return super().__new__(cls, value)
+
+    once = map(Interrupting, range(3))
+    iterator, seen = iter(numbers(lambda: once).map(lambda x: Box(x))), []
+    for _ in range(3):
+        Box.armed = True
+        for _ in range(2):
+            with pytest.raises(KeyboardInterrupt):
+                next(iterator)
+        seen.append(int(next(iterator).value))
+    assert seen == [0, 1, 2]
+
+
+def test_an_exit_in_a_prefetched_generator_reaches_the_reader():
+    starts = []
+
+    def generate():
+        starts.append(None)
+        yield from range(5)
+        sys.exit(7)
+
+    with pytest.raises(SystemExit):
+        for _ in numbers(generate).prefetch(2):
+            time.sleep(0.005)
+    assert len(starts) == 1
+
+
+def test_a_blocked_generator_holds_up_neither_a_release_nor_the_exit():
+    assert run("""
+        def generate():
+            yield from range(2)
+            threading.Event().wait()
+
+        for x in tf.data.Dataset.from_generator(generate, tf.int64, []).prefetch(2).take(2):
+            threading.Event().wait(0.02)
+            print(int(x))
+    """) == ["0", "1"]
+
+
+def test_an_iterator_may_be_dropped_by_its_own_read_ahead_thread():
+    holder, dropped = [], threading.Event()
+
+    def generate():
+        yield 0
+        returned.wait()
+        holder.clear()
+        dropped.set()
+        yield from range(100)
+
+    returned = threading.Event()
+    holder.append(iter(numbers(generate).prefetch(4)))
+    assert int(next(holder[0])) == 0
+    returned.set()
+    assert dropped.wait(30)
 
 
 def test_signals_lose_no_element():

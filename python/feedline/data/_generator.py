@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
+
+import numpy as np
 
 from .. import _core, nest
 from .._conversion import convert_to_tensor
+from .._dtypes import DType, string
 from .._python_calls import name_of, result_to_tensor
 from .._shapes import TensorSpec
 from .._tensor import Tensor
 from . import _structure
-
-_ENDED = object()
 
 
 def signature_from(output_types: Any, output_shapes: Any, output_signature: Any) -> Any:
@@ -43,6 +44,11 @@ def _with_tuples(value: Any) -> Any:
     return tuple(children) if isinstance(value, list) else nest._rebuild(value, children)
 
 
+def _cast(value: Any, dtype: DType) -> Tensor:
+    """As in TensorFlow, numbers are cast to the declared dtype as NumPy would."""
+    return result_to_tensor(value if dtype is string else np.asarray(value, dtype._numpy), dtype)
+
+
 def _bytes_of(tensor: Tensor) -> bytes:
     array = tensor._array()
     return b"\0".join(array.flat) if array.dtype.kind == "O" else array.tobytes()
@@ -55,21 +61,15 @@ class Generator:
         self._function, self._spec = function, spec
         self._args = [convert_to_tensor(arg) for arg in (() if args is None else args)]
         self._dtypes = [leaf.dtype for leaf in nest.flatten(spec)]
-        self._passes: dict[int, Iterator[Any]] = {}
+        self.passes: dict[int, list[Any]] = {}  # The extension advances and closes them.
         name = f"the generator {name_of(function)}"
         if self._args:
             name += f" (arguments {zlib.crc32(b''.join(map(_bytes_of, self._args))):08x})"
         self.handle = _core.foreign_create(name, self)
 
     def open(self, token: int) -> None:
-        self._passes[token] = iter(self._function(*(arg.numpy() for arg in self._args)))
+        self.passes[token] = [iter(self._function(*(arg.numpy() for arg in self._args)))]
 
-    def next(self, token: int) -> list[Tensor] | None:
-        element = next(self._passes[token], _ENDED)
-        if element is _ENDED:
-            return None
+    def convert(self, element: Any) -> list[Tensor]:
         leaves = _structure.leaves_up_to(self._spec, element, "by its signature, what the generator yields")
-        return list(map(result_to_tensor, leaves, self._dtypes))
-
-    def close(self, token: int) -> None:
-        del self._passes[token]
+        return list(map(_cast, leaves, self._dtypes))

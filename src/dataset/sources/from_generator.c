@@ -1,5 +1,6 @@
 // from_generator: what a foreign generator gives, held to `spec`. To restore it is to run it again up to that point,
-// which is also how it recovers from an interrupt, since that may have ended it.
+// which is also how it recovers from an interrupt that has ended it.
+#include "base/checksum.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "dataset/stage.h"
@@ -10,8 +11,11 @@ enum { GENERATOR, SPEC };
 typedef struct generator {
     bool is_open;
     void *pass;
-    uint64_t position; // Elements and failures that were given.
-    uint64_t produced; // The same, by the open pass.
+    uint64_t position;          // Elements and failures that were given.
+    uint64_t produced;          // The same, by the open pass.
+    uint32_t checksum;          // Of those.
+    uint32_t expected_checksum; // What a pass that an interrupt ended had reached.
+    bool is_recovering;
     fl_tensor **components;
 } generator;
 
@@ -29,7 +33,15 @@ static void stop(fl_cursor *cursor) {
     const fl_foreign *foreign = cursor->args[GENERATOR].foreign;
     if (self->is_open) foreign->methods.close(foreign->context, self->pass);
     self->is_open = false;
-    self->produced = 0;
+    self->produced = self->checksum = 0;
+}
+
+static uint32_t add_to_checksum(uint32_t checksum, const fl_tensor *tensor) {
+    if (tensor->type.dtype == FL_HANDLE) return checksum;
+    if (tensor->type.dtype != FL_STRING) return fl_crc32c(checksum, tensor->data, fl_tensor_bytes(tensor));
+    const fl_string *strings = tensor->data;
+    for (size_t i = 0; i < tensor->count; i++) checksum = fl_crc32c(checksum, strings[i].data, strings[i].size);
+    return checksum;
 }
 
 // Leaves the element in `components`.
@@ -42,27 +54,33 @@ static fl_status produce(fl_cursor *cursor) {
     self->is_open = status == FL_OK;
     if (status == FL_OK) status = foreign->methods.next(foreign->context, self->pass, self->components, spec->width);
     if (status == FL_OK) status = fl_foreign_check_outputs(foreign, spec, self->components);
-    if (status == FL_OK || fl_is_failure(status))
-        self->produced++;
-    else
-        stop(cursor);
+    for (size_t i = 0; status == FL_OK && i < spec->width; i++)
+        self->checksum = add_to_checksum(self->checksum, self->components[i]);
+    if (status == FL_OK || fl_is_failure(status)) self->produced++;
+    bool was_ended = status == FL_INTERRUPTED && self->is_open && foreign->methods.was_ended &&
+                     foreign->methods.was_ended(foreign->context, self->pass);
+    if (was_ended && !self->is_recovering) self->expected_checksum = self->checksum;
+    self->is_recovering |= was_ended;
+    if (was_ended || status == FL_END) stop(cursor);
     return status;
 }
 
 static fl_status catch_up(fl_cursor *cursor) {
     generator *self = cursor->own;
-    while (self->produced < self->position) {
-        fl_status status = produce(cursor);
+    fl_status status = FL_OK;
+    while (self->produced < self->position && status != FL_END) {
+        status = produce(cursor);
         if (status == FL_OK) fl_tensors_release(self->components, cursor->dataset->spec->width);
         if (status == FL_INTERRUPTED) return status;
-        if (status != FL_END) continue;
-        cursor->ended = true;
-        return fl_error_set(FL_FAILED_PRECONDITION,
-                            "the generator was run again to get back to element %" PRIu64
-                            ", but ended sooner; it must give the same elements each time it is called",
-                            self->position);
     }
-    return FL_OK;
+    bool differs = self->is_recovering && self->checksum != self->expected_checksum;
+    self->is_recovering = false;
+    if (status != FL_END && !differs) return FL_OK;
+    cursor->ended = true;
+    return fl_error_set(FL_FAILED_PRECONDITION,
+                        "the generator was run again to get back to element %" PRIu64 ", but %s; to go on after "
+                        "an interrupt or from a state, it must give the same elements each time it is called",
+                        self->position, status == FL_END ? "ended sooner" : "gave other elements");
 }
 
 static fl_status add_element(fl_cursor *cursor, fl_block *block) {

@@ -16,7 +16,7 @@ static fl_status select_rows(const fl_layout *layout, fl_block *in, const fl_blo
     size_t *rows = fl_recycler_take(in->count * sizeof *rows), count = 0;
     if (!rows) return FL_RESOURCE_EXHAUSTED;
     const uint8_t *dense = answers->columns[0].dense ? answers->columns[0].dense->data : NULL;
-    for (size_t row = 0; row < in->count; row++) { // Without a branch, which could not be predicted.
+    for (size_t row = 0; row < answers->count; row++) { // Without a branch, which could not be predicted.
         rows[count] = row;
         count += (dense ? dense[row] : fl_block_scalar(answers, 0, row)) != 0;
     }
@@ -32,8 +32,11 @@ static fl_status select_rows(const fl_layout *layout, fl_block *in, const fl_blo
 static fl_status filter_transform(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out) {
     fl_block *answers = NULL;
     fl_status status = fl_block_apply(dataset->args[PREDICATE].function, epoch, in, 0, &answers);
-    if (status == FL_OK) status = select_rows(&dataset->layout, in, answers, out);
+    if (!answers) return status;
+    fl_status selected = select_rows(&dataset->layout, in, answers, out);
+    if (selected == FL_OK && status == FL_DEFERRED) (*out)->covered = answers->count;
     fl_block_free(answers);
+    FL_TRY(selected);
     return status;
 }
 
