@@ -12,7 +12,8 @@ typedef struct fl_foreign_methods {
     size_t size; ///< Set to sizeof(fl_foreign_methods).
     fl_status (*call)(void *context, fl_tensor *const *inputs, size_t input_count, fl_tensor **outputs,
                       size_t output_count);
-    fl_status (*open)(void *context, void **pass); ///< Starts from the first element.
+    /// Starts from the first element. It borrows the stage's `args`.
+    fl_status (*open)(void *context, fl_tensor *const *args, size_t arg_count, void **pass);
     fl_status (*next)(void *context, void *pass, fl_tensor **outputs, size_t output_count); ///< Or returns FL_END.
     void (*close)(void *context, void *pass);
     void (*release)(void *context); ///< Optional. Called once, on any thread, even if fl_foreign_create() fails.

@@ -40,13 +40,18 @@ static fl_status unpack(PyObject *result, fl_tensor **outputs, size_t count) {
     return status;
 }
 
+static PyObject *borrowed_to_list(fl_tensor *const *tensors, size_t count) {
+    for (size_t i = 0; i < count; i++) fl_tensor_retain(tensors[i]);
+    return tensors_to_list(tensors, count);
+}
+
 static fl_status call(void *adapter, fl_tensor *const *inputs, size_t input_count, fl_tensor **outputs,
                       size_t output_count) {
     if (!may_enter_python()) return FL_INTERRUPTED;
     PyGILState_STATE gil = PyGILState_Ensure();
-    for (size_t i = 0; i < input_count; i++) fl_tensor_retain(inputs[i]);
+
     fl_status status =
-        unpack(call_adapter(adapter, "call", tensors_to_list(inputs, input_count)), outputs, output_count);
+        unpack(call_adapter(adapter, "call", borrowed_to_list(inputs, input_count)), outputs, output_count);
     PyGILState_Release(gil);
     return status;
 }
@@ -65,11 +70,13 @@ static PyObject *passes_of(void *weak_adapter) {
     return passes;
 }
 
-static fl_status open_pass(void *adapter, void **pass) {
+static fl_status open_pass(void *adapter, fl_tensor *const *args, size_t count, void **pass) {
     if (!may_enter_python()) return FL_INTERRUPTED;
     PyGILState_STATE gil = PyGILState_Ensure();
     *pass = calloc(1, sizeof(pass_state));
-    PyObject *result = call_adapter(adapter, "open", *pass ? PyLong_FromVoidPtr(*pass) : PyErr_NoMemory());
+    PyObject *result = call_adapter(
+        adapter, "open",
+        *pass ? Py_BuildValue("NN", PyLong_FromVoidPtr(*pass), borrowed_to_list(args, count)) : PyErr_NoMemory());
     fl_status status = result ? FL_OK : fail_from_exception();
     Py_XDECREF(result);
     PyGILState_Release(gil);

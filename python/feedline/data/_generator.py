@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from .. import _core, nest
-from .._conversion import convert_to_tensor
 from .._dtypes import DType, string
 from .._python_calls import name_of, result_to_tensor
 from .._shapes import TensorSpec
@@ -49,26 +47,18 @@ def _cast(value: Any, dtype: DType) -> Tensor:
     return result_to_tensor(value if dtype is string else np.asarray(value, dtype._numpy), dtype)
 
 
-def _bytes_of(tensor: Tensor) -> bytes:
-    array = tensor._array()
-    return b"\0".join(array.flat) if array.dtype.kind == "O" else array.tobytes()
-
-
 class Generator:
-    def __init__(self, function: Callable[..., Iterable[Any]], args: Any, spec: Any) -> None:
+    def __init__(self, function: Callable[..., Iterable[Any]], spec: Any) -> None:
         if not callable(function):
             raise TypeError("`generator` must be a function that starts a pass at each call, such as `lambda: items`")
         self._function, self._spec = function, spec
-        self._args = [convert_to_tensor(arg) for arg in (() if args is None else args)]
         self._dtypes = [leaf.dtype for leaf in nest.flatten(spec)]
         self.passes: dict[int, list[Any]] = {}  # The extension advances and closes them.
-        name = f"the generator {name_of(function)}"
-        if self._args:
-            name += f" (arguments {zlib.crc32(b''.join(map(_bytes_of, self._args))):08x})"
-        self.handle = _core.foreign_create(name, self)
+        self.handle = _core.foreign_create(f"the generator {name_of(function)}", self)
 
-    def open(self, token: int) -> None:
-        self.passes[token] = [iter(self._function(*(arg.numpy() for arg in self._args)))]
+    def open(self, start: tuple[int, list[Tensor]]) -> None:
+        token, args = start
+        self.passes[token] = [iter(self._function(*(arg.numpy() for arg in args)))]
 
     def convert(self, element: Any) -> list[Tensor]:
         leaves = _structure.leaves_up_to(self._spec, element, "by its signature, what the generator yields")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from .. import _core, _dtypes
+from .._conversion import convert_to_tensor
 from .._dtypes import DTypeLike, as_dtype
 from .._tensor import Tensor, TracedTensor
 from . import _structure
@@ -78,5 +79,7 @@ class Sources(DatasetBase):
         It runs on the reader's thread and only as far as elements are read, unless a `prefetch` follows.
         """
         spec = signature_from(output_types, output_shapes, output_signature)
-        adapter = Generator(generator, args, spec)
-        return create("from_generator", spec, adapter, generator=adapter.handle, spec=_structure.native_spec(spec))
+        adapter, tensors = Generator(generator, spec), None if args is None else list(map(convert_to_tensor, args))
+        return create(
+            "from_generator", spec, adapter, generator=adapter.handle, args=tensors, spec=_structure.native_spec(spec)
+        )

@@ -6,7 +6,7 @@
 #include "dataset/stage.h"
 #include "ops/foreign.h"
 
-enum { GENERATOR, SPEC };
+enum { GENERATOR, SPEC, ARGS };
 
 typedef struct generator {
     bool is_open;
@@ -49,8 +49,10 @@ static fl_status produce(fl_cursor *cursor) {
     generator *self = cursor->own;
     const fl_foreign *foreign = cursor->args[GENERATOR].foreign;
     const fl_spec *spec = cursor->dataset->spec;
+    const fl_arg *args = &cursor->args[ARGS];
     FL_TRY(fl_interrupt_poll());
-    fl_status status = self->is_open ? FL_OK : foreign->methods.open(foreign->context, &self->pass);
+    fl_status status =
+        self->is_open ? FL_OK : foreign->methods.open(foreign->context, args->tensors, args->count, &self->pass);
     self->is_open = status == FL_OK;
     if (status == FL_OK) status = foreign->methods.next(foreign->context, self->pass, self->components, spec->width);
     if (status == FL_OK) status = fl_foreign_check_outputs(foreign, spec, self->components);
@@ -128,7 +130,8 @@ static void generator_close(fl_cursor *cursor) {
 
 const fl_stage fl_stage_from_generator = {
     .name = "from_generator",
-    .params = FL_PARAMS({"generator", FL_ARG_FOREIGN, FL_REQUIRED}, {"spec", FL_ARG_SPEC, FL_REQUIRED}),
+    .params = FL_PARAMS({"generator", FL_ARG_FOREIGN, FL_REQUIRED}, {"spec", FL_ARG_SPEC, FL_REQUIRED},
+                        {"args", FL_ARG_TENSORS}),
     .build = generator_build,
     .cursor_size = sizeof(generator),
     .open = generator_open,

@@ -55,7 +55,7 @@ typedef struct counter {
     _Atomic int *calls;
 } counter;
 
-static fl_status counter_open(void *context, void **pass) {
+static fl_status counter_open(void *context, fl_tensor *const *args, size_t count, void **pass) {
     *pass = calloc(1, sizeof(int64_t));
     return FL_OK;
 }
