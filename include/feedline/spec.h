@@ -11,12 +11,19 @@ typedef enum fl_spec_kind {
     FL_SPEC_TUPLE = 2,
     FL_SPEC_DICT = 3,
     FL_SPEC_NONE = 4, ///< A place that holds nothing.
+    FL_SPEC_RAGGED = 5,
+    FL_SPEC_SPARSE = 6,
 } fl_spec_kind;
 
 typedef struct fl_spec fl_spec; ///< Immutable.
 
 FL_API fl_status fl_spec_tensor(const fl_type *type, fl_spec **out);
 FL_API fl_status fl_spec_none(fl_spec **out);
+/// A tensor whose rows differ in length. `types` are those of its flat values, and then of `ragged_rank` vectors of row
+/// splits, the outermost first. With a rank of 0 it is one row of such a tensor, which `batch` makes ragged again.
+FL_API fl_status fl_spec_ragged(const fl_type *types, size_t ragged_rank, fl_dtype row_splits_dtype, fl_spec **out);
+/// `types` are those of its int64 indices (n, rank), its values (n,) and its int64 dense shape (rank,).
+FL_API fl_status fl_spec_sparse(const fl_type types[3], fl_spec **out);
 /// Groups retain their children, and nest at most 64 deep.
 FL_API fl_status fl_spec_tuple(fl_spec *const *children, size_t count, fl_spec **out);
 /// Keeps the order given. The Python package sorts keys, as TensorFlow does.

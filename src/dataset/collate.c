@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "dataset/collate_uneven.h"
 #include "tensor/copy.h"
 
 static fl_status apply_padded_shape(fl_type *type, const fl_type *padded) {
@@ -43,16 +44,81 @@ static fl_status apply_padding_args(const fl_arg *args, const fl_spec *element, 
     return FL_OK;
 }
 
-fl_status fl_collate_build(fl_dataset *dataset, const fl_spec *element, int64_t batch_size, bool pads) {
-    fl_type *types = fl_duplicate(element->types, element->width * sizeof(fl_type));
-    if (!types) return FL_RESOURCE_EXHAUSTED;
-    fl_status status = pads ? apply_padding_args(dataset->args, element, types) : FL_OK;
-    for (size_t i = 0; i < element->width && status == FL_OK; i++)
-        status = fl_type_insert_axis(&types[i], 0, batch_size);
-    if (status == FL_OK) status = fl_dataset_set_spec(dataset, element, types, element->width);
+typedef struct batching {
+    int64_t size;
+    fl_dtype row_splits_dtype; // 0 unless unknown shapes become ragged.
+} batching;
+
+static size_t axes_to_last_unknown(const fl_type *type) {
+    int count = FL_MAX(type->rank, 0);
+    while (count > 0 && type->dims[count - 1] >= 0) count--;
+    return (size_t)count;
+}
+
+static fl_status batched_leaf(const fl_spec *leaf, const void *context, fl_spec **out) {
+    const batching *how = context;
+    if (leaf->kind == FL_SPEC_SPARSE)
+        return fl_sparse_batch_spec(leaf->types[FL_SPARSE_VALUES].dtype, fl_type_count(&leaf->types[FL_SPARSE_SHAPE]),
+                                    out);
+    if (leaf->kind == FL_SPEC_RAGGED)
+        return fl_ragged_batch_spec(leaf, how->size, leaf->width, leaf->row_splits_dtype, out);
+    fl_type type = leaf->types[0];
+    if (how->row_splits_dtype && axes_to_last_unknown(&type) > 0)
+        return fl_ragged_batch_spec(leaf, how->size, axes_to_last_unknown(&type), how->row_splits_dtype, out);
+    FL_TRY(fl_type_insert_axis(&type, 0, how->size));
+    return fl_spec_tensor(&type, out);
+}
+
+static fl_status set_batched_spec(fl_dataset *dataset, const fl_spec *element, batching how) {
+    fl_spec *spec = NULL;
+    FL_TRY(fl_spec_map_leaves(element, batched_leaf, &how, &spec));
+    fl_release(dataset->spec);
+    dataset->spec = spec;
     dataset->traits |= FL_BATCHES;
+    return FL_OK;
+}
+
+static fl_status dense_leaf(const fl_spec *leaf, const void *context, fl_spec **out) {
+    if (leaf->width == 1) return fl_spec_tensor(leaf->types, out);
+    return fl_error_set(FL_WRONG_TYPE,
+                        "a %s tensor cannot be padded; batch it as it is, or make it dense in a map first",
+                        leaf->kind == FL_SPEC_RAGGED ? "ragged" : "sparse");
+}
+
+fl_status fl_collate_build(fl_dataset *dataset, const fl_spec *element, int64_t batch_size, bool pads) {
+    if (!pads) return set_batched_spec(dataset, element, (batching){batch_size});
+    fl_spec *dense = NULL, *padded = NULL;
+    FL_TRY(fl_spec_map_leaves(element, dense_leaf, NULL, &dense));
+    fl_type *types = fl_duplicate(dense->types, dense->width * sizeof(fl_type));
+    fl_status status = types ? apply_padding_args(dataset->args, dense, types) : FL_RESOURCE_EXHAUSTED;
+    if (status == FL_OK) status = fl_spec_with_types(dense, types, dense->width, &padded);
+    if (status == FL_OK) status = set_batched_spec(dataset, padded, (batching){batch_size});
+    fl_release(dense);
+    fl_release(padded);
     free(types);
     return status;
+}
+
+fl_status fl_collate_build_ragged(fl_dataset *dataset, int64_t batch_size, fl_dtype row_splits_dtype) {
+    return set_batched_spec(dataset, dataset->input->spec, (batching){batch_size, row_splits_dtype});
+}
+
+fl_status fl_collate_build_sparse(fl_dataset *dataset) {
+    const fl_spec *element = dataset->input->spec;
+    const fl_arg *row_shape = fl_args_find(dataset->args, "row_shape");
+    if (!fl_spec_is_leaf(element->kind) || element->width != 1)
+        return fl_error_set(FL_WRONG_TYPE, "each element must be one dense tensor");
+    bool fits = row_shape->count < FL_MAX_RANK;
+    for (size_t axis = 0; axis < row_shape->count; axis++) fits = fits && row_shape->ints[axis] >= FL_UNKNOWN_SIZE;
+    if (!fits || (element->types->rank >= 0 && (size_t)element->types->rank != row_shape->count))
+        return fl_error_set(FL_INVALID_ARGUMENT, "`row_shape` needs a size, or -1, for each axis of the shape %s",
+                            fl_shape_text(element->types).text);
+    fl_spec *spec = NULL;
+    FL_TRY(fl_sparse_batch_spec(element->types->dtype, (int64_t)row_shape->count, &spec));
+    fl_release(dataset->spec);
+    dataset->spec = spec;
+    dataset->traits |= FL_BATCHES;
+    return FL_OK;
 }
 
 fl_status fl_add_group(fl_block **out, size_t capacity, fl_block **table) {
@@ -109,9 +175,10 @@ static fl_status padded_shape(const rows *in, int64_t open_size, fl_type *shape)
             shape->dims[axis] = FL_MAX(shape->dims[axis], own->dims[axis]);
         }
         if (fits) continue;
-        fl_error_set(FL_INVALID_ARGUMENT, "its shape %s cannot be padded to %s; cut it first, or allow a larger shape",
+        fl_status status = own->rank == limit.rank ? FL_DATA_LOSS : FL_INVALID_ARGUMENT;
+        fl_error_set(status, "its shape %s cannot be padded to %s; cut it first, or allow a larger shape",
                      fl_shape_text(own).text, fl_shape_text(&limit).text);
-        return fl_error_set_row(FL_INVALID_ARGUMENT, (int64_t)row);
+        return fl_error_set_row(status, (int64_t)row);
     }
     return FL_OK;
 }
@@ -154,39 +221,51 @@ static fl_status join(const rows *in, const fl_type *shape, const fl_tensor *val
     return fl_tensor_own_strings(*out);
 }
 
-static fl_status collate_component(const fl_dataset *dataset, const fl_padding *padding, int64_t open_size,
-                                   const fl_block *group, size_t component, fl_tensor **out) {
-    rows in = {&group->columns[FL_FIRST_COMPONENT + component], group->count};
+// `component` counts those of the batch.
+static fl_status collate_dense(const fl_dataset *dataset, const fl_padding *padding, int64_t open_size, rows in,
+                               size_t component, fl_tensor **out) {
     if (in.column->dense) {
         in.dense_row = in.column->dense->type;
         fl_type_remove_axis(&in.dense_row, 0);
     }
     fl_type shape = dataset->spec->types[component];
     fl_type_remove_axis(&shape, 0);
-    fl_status status = padding ? padded_shape(&in, open_size, &shape) : common_shape(&in, &shape);
-    if (status != FL_OK) return fl_error_wrap(status, "%s", fl_component_text(dataset->spec, component).text);
+    FL_TRY(padding ? padded_shape(&in, open_size, &shape) : common_shape(&in, &shape));
     return join(&in, &shape, padding && padding->values->kind ? padding->values->tensors[component] : NULL, out);
 }
 
-static fl_status collate_groups(const fl_dataset *dataset, const fl_padding *padding, const fl_block *in,
-                                fl_block *out) {
-    for (size_t column = FL_MEMBERS; column < out->width; column++) FL_TRY(fl_block_make_items(out, column));
-    for (size_t i = 0; i < in->count; i++) {
-        const fl_block *group = in->groups[i];
-        int64_t open_size = FL_UNKNOWN_SIZE;
-        if (padding && padding->open_size) FL_TRY(padding->open_size(dataset, group->label, &open_size));
-        fl_block_tags(out)[i] = fl_block_tags(group)[0];
-        out->columns[FL_MEMBERS].items[i] = fl_retain(group->columns[FL_TAGS].dense);
-        for (size_t component = 0; component < dataset->spec->width; component++)
-            FL_TRY(collate_component(dataset, padding, open_size, group, component,
-                                     &out->columns[FL_FIRST_COMPONENT + component].items[i]));
+static fl_status collate_group(const fl_dataset *dataset, const fl_spec *element, const fl_padding *padding,
+                               const fl_block *group, fl_block *out, size_t row) {
+    int64_t open_size = FL_UNKNOWN_SIZE;
+    if (padding && padding->open_size) FL_TRY(padding->open_size(dataset, group->label, &open_size));
+    fl_block_tags(out)[row] = fl_block_tags(group)[0];
+    out->columns[FL_MEMBERS].items[row] = fl_retain(group->columns[FL_TAGS].dense);
+    for (size_t i = 0, column = FL_FIRST_COMPONENT, component = 0; i < element->leaf_count; i++) {
+        const fl_spec *from = element->leaves[i], *to = dataset->spec->leaves[i];
+        fl_tensor *parts[FL_MAX_RANK] = {0};
+        fl_status status = FL_OK;
+        if (to->kind == FL_SPEC_TENSOR)
+            status = collate_dense(dataset, padding, open_size, (rows){&group->columns[column], group->count},
+                                   component, parts);
+        else
+            status = fl_collate_uneven(from, to, fl_args_find(dataset->args, "row_shape"), group, column, parts);
+        for (size_t part = 0; part < to->width; part++)
+            out->columns[FL_FIRST_COMPONENT + component + part].items[row] = parts[part];
+        if (status != FL_OK) return fl_error_wrap(status, "%s", fl_component_text(dataset->spec, component).text);
+        column += from->width;
+        component += to->width;
     }
     return FL_OK;
 }
 
-fl_status fl_collate(const fl_dataset *dataset, const fl_padding *padding, fl_block *in, fl_block **out) {
+fl_status fl_collate(const fl_dataset *dataset, const fl_spec *element, const fl_padding *padding, fl_block *in,
+                     fl_block **out) {
     *out = in;
     if (!in->groups) return FL_OK;
-    FL_TRY(fl_block_new_tagged(dataset->layout.width, in->count, out));
-    return fl_block_keep_if_ok(collate_groups(dataset, padding, in, *out), out);
+    fl_status status = fl_block_new_tagged(dataset->layout.width, in->count, out);
+    for (size_t column = FL_MEMBERS; column < dataset->layout.width && status == FL_OK; column++)
+        status = fl_block_make_items(*out, column);
+    for (size_t i = 0; i < in->count && status == FL_OK; i++)
+        status = collate_group(dataset, element, padding, in->groups[i], *out, i);
+    return fl_block_keep_if_ok(status, out);
 }

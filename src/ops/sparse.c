@@ -3,25 +3,14 @@
 
 #include "ops/op.h"
 #include "tensor/copy.h"
+#include "tensor/uneven.h"
 
 enum { INDICES, VALUES, DENSE_SHAPE, DEFAULT_VALUE };
 enum { VALIDATE_INDICES };
 
-static fl_status check_parts(const fl_call *call) {
-    const fl_type *indices = fl_call_type(call, INDICES), *values = fl_call_type(call, VALUES);
-    const fl_type *shape = fl_call_type(call, DENSE_SHAPE);
-    fl_type wanted = {FL_INT64, 2, {fl_type_count(values), fl_type_count(shape)}};
-    fl_type vector = fl_vector_type(FL_INT64, FL_UNKNOWN_SIZE);
-    if (fl_type_fits(indices, &wanted) && fl_shapes_agree(values, &vector) && fl_type_fits(shape, &vector))
-        return FL_OK;
-    return fl_error_set(FL_INVALID_ARGUMENT,
-                        "a sparse tensor has int64 indices (n, rank), values (n,) and an int64 dense shape (rank,), "
-                        "not %s, %s and %s",
-                        fl_type_text(indices).text, fl_type_text(values).text, fl_type_text(shape).text);
-}
-
 static fl_status to_dense_shape(fl_call *call) {
-    FL_TRY(check_parts(call));
+    FL_TRY(fl_check_sparse_types(fl_call_type(call, INDICES), fl_call_type(call, VALUES),
+                                 fl_call_type(call, DENSE_SHAPE)));
     fl_type scalar = fl_scalar_type(fl_call_type(call, VALUES)->dtype);
     if (!fl_type_fits(fl_call_type(call, DEFAULT_VALUE), &scalar))
         return fl_error_set(FL_INVALID_ARGUMENT, "the default value must be a scalar of %s, not %s",

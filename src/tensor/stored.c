@@ -78,8 +78,12 @@ fl_tensor *fl_read_tensor(fl_reader *reader) {
 
 void fl_write_spec(fl_writer *writer, const fl_spec *spec) {
     fl_write_varint(writer, spec->kind);
-    if (spec->kind == FL_SPEC_TENSOR)
-        fl_write_type(writer, spec->types);
+    if (spec->kind == FL_SPEC_RAGGED) {
+        fl_write_varint(writer, spec->width - 1);
+        fl_write_varint(writer, spec->row_splits_dtype == FL_INT32);
+    }
+    if (fl_spec_is_leaf(spec->kind))
+        for (size_t i = 0; i < spec->width; i++) fl_write_type(writer, &spec->types[i]);
     else
         fl_write_varint(writer, spec->child_count);
     for (size_t i = 0; i < spec->child_count; i++) {
@@ -111,9 +115,29 @@ static fl_spec *read_group(fl_reader *reader, uint64_t kind, int depth) {
     return spec;
 }
 
+static fl_spec *read_ragged(fl_reader *reader) {
+    uint64_t ragged_rank = fl_read_varint(reader);
+    fl_dtype splits = fl_read_varint(reader) ? FL_INT32 : FL_INT64;
+    fl_type types[FL_MAX_RANK];
+    fl_spec *spec = NULL;
+    for (size_t i = 0; i <= ragged_rank && i < FL_MAX_RANK; i++) types[i] = fl_read_type(reader);
+    if (reader->status == FL_OK) reader->status = fl_spec_ragged(types, ragged_rank, splits, &spec);
+    return spec;
+}
+
+static fl_spec *read_sparse(fl_reader *reader) {
+    fl_type types[FL_SPARSE_PARTS];
+    fl_spec *spec = NULL;
+    for (size_t i = 0; i < FL_SPARSE_PARTS; i++) types[i] = fl_read_type(reader);
+    if (reader->status == FL_OK) reader->status = fl_spec_sparse(types, &spec);
+    return spec;
+}
+
 static fl_spec *read_spec(fl_reader *reader, int depth) {
     if (depth > FL_MAX_NESTING) fl_reader_reject(reader, "a structure is nested too deep");
     uint64_t kind = fl_read_varint(reader);
+    if (kind == FL_SPEC_RAGGED) return read_ragged(reader);
+    if (kind == FL_SPEC_SPARSE) return read_sparse(reader);
     if (kind != FL_SPEC_TENSOR) return read_group(reader, kind, depth);
     fl_spec *spec = NULL;
     fl_type type = fl_read_type(reader);

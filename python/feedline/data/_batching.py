@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from . import _structure
 from ._base import DatasetBase, check_parallel_calls, integer
 from ._functions import trace_on_elements
@@ -66,4 +68,17 @@ class Batching(DatasetBase):
             no_padding=bool(no_padding),
             drop_remainder=bool(drop_remainder),
             **padding_args(self._element_spec, padded_shapes, padding_values),
+        )
+
+    def unbatch(self, name: str | None = None) -> Dataset:
+        """The rows of each element, all of whose tensors must have as many."""
+        _structure.require_dense(self._element_spec, "unbatch")
+        return self._then("unbatch")
+
+    def rebatch(self, batch_size: Any, drop_remainder: bool = False, name: str | None = None) -> Dataset:
+        """Deals the rows of the elements into batches of `batch_size`, or of each size in a list in turn."""
+        return self._then(
+            "rebatch",
+            batch_sizes=[integer(size, "batch_size") for size in np.ravel(batch_size)],
+            drop_remainder=bool(drop_remainder),
         )

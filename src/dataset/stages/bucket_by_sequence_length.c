@@ -106,7 +106,7 @@ static fl_status size_below_boundary(const fl_dataset *dataset, size_t bucket, i
 static fl_status bucket_transform(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out) {
     const fl_arg *args = dataset->args;
     fl_padding padding = {&args[PADDING_VALUES], args[TO_BOUNDARY].integer ? size_below_boundary : NULL};
-    return fl_collate(dataset, args[NO_PADDING].integer ? NULL : &padding, in, out);
+    return fl_collate(dataset, args[INPUT].dataset->spec, args[NO_PADDING].integer ? NULL : &padding, in, out);
 }
 
 static fl_status bucket_open(fl_cursor *cursor, const fl_state *saved) {
