@@ -35,6 +35,12 @@ void retake_gil(gil_absence absence);
         retake_gil(absence); \
     } while (0)
 
+/// For callbacks, on any thread. The first words a failure if it says no. Leave with PyGILState_Release().
+bool may_enter_python(void);
+PyGILState_STATE enter_python(void);
+/// From now on no thread of the library's may.
+void stop_calling_python(void);
+
 /// Drops a reference from any thread, by queueing it for one that holds the GIL.
 void decref_later(void *object);
 void run_queued_decrefs(void);
@@ -79,11 +85,6 @@ int type_from_python(PyObject *pair, void *out); ///< A converter for "O&".
 /// Converts a dict, whose values must outlive the result, by their Python types. None is absent.
 fl_arg *args_from_dict(PyObject *dict);
 void free_args(fl_arg *args);
-
-// foreign.c
-
-/// From now on no thread of the library's may enter Python.
-void stop_calling_python(void);
 
 // functions.c
 

@@ -2,21 +2,8 @@
 // the dataset object a strong one, so that a cycle through a user's function can still be collected.
 #include "binding.h"
 
-#include <stdatomic.h>
-
 static void release(void *foreign) { fl_foreign_release(foreign); }
 const handle_kind foreign_kind = {"foreign function", release, FL_ARG_FOREIGN};
-
-static atomic_bool python_is_exiting;
-
-void stop_calling_python(void) { python_is_exiting = true; }
-
-// The interpreter's own threads may go on, for the sake of exit handlers that run after ours.
-static bool may_enter_python(void) {
-    if (!python_is_exiting || PyGILState_GetThisThreadState()) return true;
-    fl_error_set(FL_INTERRUPTED, "Python is exiting");
-    return false;
-}
 
 // Calls a method of the adapter, with one argument that it takes over.
 static PyObject *call_adapter(void *weak_adapter, const char *method, PyObject *argument) {
@@ -48,7 +35,7 @@ static PyObject *borrowed_to_list(fl_tensor *const *tensors, size_t count) {
 static fl_status call(void *adapter, fl_tensor *const *inputs, size_t input_count, fl_tensor **outputs,
                       size_t output_count) {
     if (!may_enter_python()) return FL_INTERRUPTED;
-    PyGILState_STATE gil = PyGILState_Ensure();
+    PyGILState_STATE gil = enter_python();
 
     fl_status status =
         unpack(call_adapter(adapter, "call", borrowed_to_list(inputs, input_count)), outputs, output_count);
@@ -72,7 +59,7 @@ static PyObject *passes_of(void *weak_adapter) {
 
 static fl_status open_pass(void *adapter, fl_tensor *const *args, size_t count, void **pass) {
     if (!may_enter_python()) return FL_INTERRUPTED;
-    PyGILState_STATE gil = PyGILState_Ensure();
+    PyGILState_STATE gil = enter_python();
     *pass = calloc(1, sizeof(pass_state));
     PyObject *result = call_adapter(
         adapter, "open",
@@ -100,7 +87,7 @@ static fl_status advance(void *adapter, pass_state *pass, PyObject *held, fl_ten
 
 static fl_status next_of_pass(void *adapter, void *pass, fl_tensor **outputs, size_t output_count) {
     if (!may_enter_python()) return FL_INTERRUPTED;
-    PyGILState_STATE gil = PyGILState_Ensure();
+    PyGILState_STATE gil = enter_python();
     PyObject *passes = passes_of(adapter), *key = passes ? PyLong_FromVoidPtr(pass) : NULL;
     PyObject *held = key ? PyObject_GetItem(passes, key) : NULL;
     fl_status status = held ? advance(adapter, pass, held, outputs, output_count) : fail_from_exception();
@@ -115,7 +102,7 @@ static bool was_ended(void *adapter, void *pass) { return ((pass_state *)pass)->
 
 static void close_pass(void *adapter, void *pass) {
     if (may_enter_python()) {
-        PyGILState_STATE gil = PyGILState_Ensure();
+        PyGILState_STATE gil = enter_python();
         PyObject *type = NULL, *exception = NULL, *traceback = NULL;
         PyErr_Fetch(&type, &exception, &traceback); // An iterator may be dropped while an exception unwinds.
         PyObject *passes = passes_of(adapter),

@@ -1,6 +1,7 @@
 // Leaving the GIL, and what threads without it may ask of those that have it.
 #include "binding.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 typedef struct queued_decref {
@@ -42,4 +43,35 @@ gil_absence drop_gil(void) {
 void retake_gil(gil_absence absence) {
     PyEval_RestoreThread(absence.thread);
     fl_set_interrupt_hook(absence.outer_hook);
+}
+
+static atomic_bool python_is_exiting;
+
+void stop_calling_python(void) { python_is_exiting = true; }
+
+// The interpreter's own threads may go on, for the sake of exit handlers that run after ours.
+bool may_enter_python(void) {
+    if (!python_is_exiting || PyGILState_GetThisThreadState()) return true;
+    fl_error_set(FL_INTERRUPTED, "Python is exiting");
+    return false;
+}
+
+static pthread_key_t kept_thread_state;
+
+static void drop_thread_state(void *state) {
+    if (python_is_exiting) return;
+    PyEval_RestoreThread(state);
+    PyThreadState_Clear(state);
+    PyEval_SaveThread();
+    PyThreadState_Delete(state);
+}
+
+__attribute__((constructor)) static void create_key(void) { pthread_key_create(&kept_thread_state, drop_thread_state); }
+
+// Python would make and destroy a state for a thread of ours at every call, which costs several times the call itself.
+PyGILState_STATE enter_python(void) {
+    bool is_new = !PyGILState_GetThisThreadState();
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (is_new && pthread_setspecific(kept_thread_state, PyThreadState_Get()) == 0) PyGILState_Ensure();
+    return gil;
 }
