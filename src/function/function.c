@@ -1,6 +1,7 @@
 // Turning a builder's program into a function: dropping what is unused, and planning when each value is released.
 #include "function/function.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -23,7 +24,7 @@ static void destroy(void *self) {
 }
 
 static bool is_needed(const fl_instruction *instruction, const bool *used) {
-    bool needed = instruction->bound->op->flags & (FL_OP_WRITES_VARIABLE | FL_OP_FOREIGN);
+    bool needed = instruction->bound->op->flags & (FL_OP_WRITES_VARIABLE | FL_OP_FOREIGN | FL_OP_CHECKS);
     for (size_t i = 0; i < instruction->output_count; i++) needed |= used[instruction->first_output + i];
     return needed;
 }
@@ -96,8 +97,11 @@ static bool runs_on_columns(const fl_function *function, const fl_instruction *i
     int lowest_varying = FL_MAX_RANK + 1, highest = 0;
     for (size_t i = 0; i < instruction->input_count; i++) {
         int rank = function->types[instruction->inputs[i]].rank;
-        if (!function->constants[instruction->inputs[i]]) lowest_varying = FL_MIN(lowest_varying, rank);
-        highest = FL_MAX(highest, rank);
+        bool varies = !function->constants[instruction->inputs[i]];
+        bool is_fixed = i < CHAR_BIT * sizeof op->fixed_inputs && op->fixed_inputs >> i & 1;
+        if (is_fixed && varies) return false;
+        if (varies) lowest_varying = FL_MIN(lowest_varying, rank);
+        if (!is_fixed) highest = FL_MAX(highest, rank);
     }
     return lowest_varying == highest;
 }

@@ -66,6 +66,7 @@ enum {
     FL_OP_MOVES_FIRST = 1 << 8,    ///< Each item of the output is an item of the first input.
     FL_OP_MOVES_ALL = 1 << 9,      ///< Each item of the output is an item of some input.
     FL_OP_TAKES_HANDLES = 1 << 10, ///< Its inputs may be of FL_HANDLE. It is never computed while building.
+    FL_OP_CHECKS = 1 << 11,        ///< Is there to fail, so it runs even if its results are unused. That is no effect.
 };
 enum { FL_ANY_NUMBER = -1 };
 
@@ -90,6 +91,7 @@ struct fl_op {
     fl_status (*prepare)(const fl_arg *args, void **prepared);
     void (*forget)(void *prepared);
     bool (*is_rowwise)(const fl_arg *args); ///< For an op that has FL_OP_ROWWISE only with some arguments.
+    unsigned fixed_inputs; ///< For FL_OP_ROWWISE: bit i says that input i must be a constant, and is not broadcast.
 };
 
 const fl_op *fl_op_find(const char *name); ///< NULL if there is none.
