@@ -10,11 +10,10 @@ typedef struct fl_philox {
     uint32_t block[4];
 } fl_philox;
 
-static inline void fl_philox_load_block(fl_philox *philox) {
-    uint64_t number = philox->position / 4;
+static inline void fl_philox_block(uint64_t key, uint64_t stream, uint64_t number, uint32_t block[4]) {
     uint32_t c0 = (uint32_t)number, c1 = (uint32_t)(number >> 32);
-    uint32_t c2 = (uint32_t)philox->stream, c3 = (uint32_t)(philox->stream >> 32);
-    uint32_t k0 = (uint32_t)philox->key, k1 = (uint32_t)(philox->key >> 32);
+    uint32_t c2 = (uint32_t)stream, c3 = (uint32_t)(stream >> 32);
+    uint32_t k0 = (uint32_t)key, k1 = (uint32_t)(key >> 32);
     for (int round = 0; round < 10; round++, k0 += 0x9E3779B9, k1 += 0xBB67AE85) {
         uint64_t p = UINT64_C(0xD2511F53) * c0, q = UINT64_C(0xCD9E8D57) * c2;
         c0 = (uint32_t)(q >> 32) ^ c1 ^ k0;
@@ -22,7 +21,11 @@ static inline void fl_philox_load_block(fl_philox *philox) {
         c2 = (uint32_t)(p >> 32) ^ c3 ^ k1;
         c3 = (uint32_t)p;
     }
-    philox->block[0] = c0, philox->block[1] = c1, philox->block[2] = c2, philox->block[3] = c3;
+    block[0] = c0, block[1] = c1, block[2] = c2, block[3] = c3;
+}
+
+static inline void fl_philox_load_block(fl_philox *philox) {
+    fl_philox_block(philox->key, philox->stream, philox->position / 4, philox->block);
 }
 
 static inline fl_philox fl_philox_at(uint64_t key, uint64_t stream, uint64_t position) {

@@ -1,14 +1,36 @@
 // Random numbers. Words become numbers as they do in TensorFlow, and each item has a fixed place in the stream, so any
 // part of a tensor can be drawn on any thread.
+#include "ops/random.h"
+
 #include <math.h>
 
 #include "base/pool.h"
 #include "ops/moving.h"
 #include "tensor/convert.h"
 
-enum { SEED, DTYPE };
+enum { DTYPE = 1 };
 enum { SHAPE, MINVAL, MAXVAL };
 enum { CHUNK = 256, PART = 32 * CHUNK }; // Items. Multiples of 4, so that each starts on a block of the stream.
+
+fl_status fl_call_check_seed(const fl_call *call) {
+    if (call->op->flags & FL_OP_RANDOM) return FL_OK;
+    const fl_type *seed = fl_call_type(call, call->input_count - 1);
+    fl_type wanted = fl_vector_type(seed->dtype, call->args[0].integer ? 3 : 2);
+    if (fl_is_integer(seed->dtype) && fl_shapes_agree(seed, &wanted)) return FL_OK;
+    return fl_error_set(fl_is_integer(seed->dtype) ? FL_INVALID_ARGUMENT : FL_WRONG_TYPE,
+                        "the seed must be integers of the shape %s, not %s", fl_shape_text(&wanted).text,
+                        fl_type_text(seed).text);
+}
+
+fl_philox fl_call_stream(const fl_call *call) {
+    if (call->op->flags & FL_OP_RANDOM) return fl_call_random(call, &call->args[0]);
+    const fl_tensor *seed = call->inputs[call->input_count - 1];
+    uint64_t first = (uint64_t)fl_tensor_int(seed, 0), second = (uint64_t)fl_tensor_int(seed, 1);
+    if (call->args[0].integer) return fl_philox_at((uint64_t)fl_tensor_int(seed, 2), second, 4 * first);
+    uint32_t mixed[4];
+    fl_philox_block(UINT64_C(0x02461E293EC8F720), second, first, mixed);
+    return fl_philox_at((uint64_t)mixed[1] << 32 | mixed[0], (uint64_t)mixed[3] << 32 | mixed[2], 0);
+}
 
 // Draws items `first` to `first + count - 1` of a tensor, at most CHUNK, and may write on to the next multiple of 4.
 typedef void sampler(fl_philox stream, size_t first, size_t count, void *items);
@@ -19,19 +41,14 @@ typedef struct distribution {
 
 // Writes on to the end of the last block.
 static void read_words(fl_philox stream, size_t first, size_t count, uint32_t *words) {
-    for (size_t i = 0; i < count; i += 4) {
-        stream.position = first + i;
+    stream.position += first;
+    for (size_t i = 0; i < count; i += 4, stream.position += 4) {
         fl_philox_load_block(&stream);
         for (size_t j = 0; j < 4; j++) words[i + j] = stream.block[j];
     }
 }
 
 static float unit_float(uint32_t word) { return (float)(int32_t)(word & 0x7FFFFF) * 0x1p-23F; }
-
-static double next_double(fl_philox *stream) {
-    int64_t high = fl_philox_next(stream) & 0xFFFFF;
-    return (double)(high << 32 | fl_philox_next(stream)) * 0x1p-52;
-}
 
 static void uniform_halves(fl_philox stream, size_t first, size_t count, void *items) {
     uint32_t words[CHUNK];
@@ -52,8 +69,8 @@ static void uniform_floats(fl_philox stream, size_t first, size_t count, void *i
 }
 
 static void uniform_doubles(fl_philox stream, size_t first, size_t count, void *items) {
-    stream.position = 2 * first;
-    for (size_t i = 0; i < count; i++) ((double *)items)[i] = next_double(&stream);
+    stream.position += 2 * first;
+    for (size_t i = 0; i < count; i++) ((double *)items)[i] = fl_next_double(&stream);
 }
 
 // Two normals from two uniforms, after Box and Muller.
@@ -64,8 +81,8 @@ static void float_pair(fl_philox *stream, float pair[2]) {
 }
 
 static void double_pair(fl_philox *stream, double pair[2]) {
-    double radius = sqrt(-2 * log(fmax(next_double(stream), 1e-7)));
-    double angle = 2 * M_PI * next_double(stream);
+    double radius = sqrt(-2 * log(fmax(fl_next_double(stream), 1e-7)));
+    double angle = 2 * M_PI * fl_next_double(stream);
     pair[0] = radius * sin(angle), pair[1] = radius * cos(angle);
 }
 
@@ -75,12 +92,13 @@ enum { WORDS_PER_TRUNCATED = 256 };
 
 #define DEFINE_NORMALS(T) \
     static void normal_##T##s(fl_philox stream, size_t first, size_t count, void *items) { \
-        stream.position = first * sizeof(T) / sizeof(uint32_t); \
+        stream.position += first * sizeof(T) / sizeof(uint32_t); \
         for (size_t i = 0; i < count; i += 2) T##_pair(&stream, (T *)items + i); \
     } \
     static void truncated_##T##s(fl_philox stream, size_t first, size_t count, void *items) { \
+        uint64_t origin = stream.position; \
         for (size_t i = 0; i < count;) { \
-            stream.position = (first + i) * WORDS_PER_TRUNCATED; \
+            stream.position = origin + (first + i) * WORDS_PER_TRUNCATED; \
             for (size_t end = i + 16 / sizeof(T); i < end;) { \
                 T pair[2]; \
                 T##_pair(&stream, pair); \
@@ -94,6 +112,7 @@ DEFINE_NORMALS(double)
 
 static fl_status floats_shape(fl_call *call) {
     fl_dtype *dtype = &call->types[0].dtype;
+    FL_TRY(fl_call_check_seed(call));
     FL_TRY(fl_resolve_dtype(call->args[DTYPE].integer, dtype));
     if (!fl_is_float(*dtype))
         return fl_error_set(FL_WRONG_TYPE, "the dtype must be a float, not %s", fl_dtype_name(*dtype));
@@ -109,7 +128,7 @@ static void draw_part(void *context, size_t part) {
                       : dtype == FL_FLOAT32  ? samplers->floats
                       : dtype == FL_BFLOAT16 ? samplers->bfloats
                                              : samplers->halves;
-    fl_philox stream = fl_call_random(call, &call->args[SEED]);
+    fl_philox stream = fl_call_stream(call);
     union {
         float floats[CHUNK];
         double doubles[CHUNK];
@@ -130,6 +149,7 @@ static fl_status floats_run(fl_call *call) {
 
 static fl_status integers_shape(fl_call *call) {
     fl_type *out = &call->types[0];
+    FL_TRY(fl_call_check_seed(call));
     FL_TRY(fl_call_same_dtype(call, MINVAL, 2));
     out->dtype = fl_call_type(call, MINVAL)->dtype;
     if (out->dtype != FL_INT32 && out->dtype != FL_INT64)
@@ -149,7 +169,7 @@ static int64_t bound_at(const fl_tensor *bound, size_t index) {
 
 static fl_status integers_run(fl_call *call) {
     const fl_tensor *out = call->outputs[0];
-    fl_philox stream = fl_call_random(call, &call->args[SEED]);
+    fl_philox stream = fl_call_stream(call);
     for (size_t i = 0; i < out->count; i++) {
         int64_t low = bound_at(call->inputs[MINVAL], i), high = bound_at(call->inputs[MAXVAL], i);
         if (low >= high)
@@ -165,18 +185,41 @@ static fl_status integers_run(fl_call *call) {
     return FL_OK;
 }
 
-static const fl_param float_params[] = {
-    [SEED] = {"seed", FL_ARG_INTS}, [DTYPE] = {"dtype", FL_ARG_INT, .number = FL_FLOAT32}, {0}};
+// random_bits draws integers from all that their dtype holds.
 
-#define FLOATS(...) \
-    .inputs = 1, .params = float_params, .flags = FL_OP_RANDOM, .data = &(const distribution){__VA_ARGS__}, \
-    .shape = floats_shape, .run = floats_run
+static fl_status bits_shape(fl_call *call) {
+    fl_dtype *dtype = &call->types[0].dtype;
+    FL_TRY(fl_call_check_seed(call));
+    FL_TRY(fl_resolve_dtype(call->args[DTYPE].integer, dtype));
+    if (!fl_is_integer(*dtype) || fl_dtype_size(*dtype) < sizeof(uint32_t))
+        return fl_error_set(FL_WRONG_TYPE, "the dtype must be an integer of 32 or 64 bits, not %s",
+                            fl_dtype_name(*dtype));
+    return fl_call_read_sizes(call, SHAPE, "the shape", &call->types[0]);
+}
+
+static fl_status bits_run(fl_call *call) {
+    const fl_tensor *out = call->outputs[0];
+    fl_philox stream = fl_call_stream(call);
+    bool is_wide = fl_dtype_size(out->type.dtype) == sizeof(uint64_t);
+    for (size_t i = 0; i < out->count; i++) {
+        uint32_t word = fl_philox_next(&stream);
+        if (is_wide)
+            ((uint64_t *)out->data)[i] = (uint64_t)fl_philox_next(&stream) << 32 | word;
+        else
+            ((uint32_t *)out->data)[i] = word;
+    }
+    return FL_OK;
+}
+
+#define FLOATS(name, ...) \
+    FL_RANDOM_OPS(name, 1, FL_FLOAT32, .data = &(const distribution){__VA_ARGS__}, .shape = floats_shape, \
+                  .run = floats_run)
 
 const fl_op fl_ops_random[] = {
-    {"random_uniform", FLOATS(uniform_halves, uniform_bfloats, uniform_floats, uniform_doubles)},
-    {"random_normal", FLOATS(normal_floats, normal_floats, normal_floats, normal_doubles)},
-    {"truncated_normal", FLOATS(truncated_floats, truncated_floats, truncated_floats, truncated_doubles)},
-    {"random_integers", .inputs = 3, .params = FL_PARAMS([SEED] = {"seed", FL_ARG_INTS}), .flags = FL_OP_RANDOM,
-     .shape = integers_shape, .run = integers_run},
+    FLOATS("random_uniform", uniform_halves, uniform_bfloats, uniform_floats, uniform_doubles),
+    FLOATS("random_normal", normal_floats, normal_floats, normal_floats, normal_doubles),
+    FLOATS("truncated_normal", truncated_floats, truncated_floats, truncated_floats, truncated_doubles),
+    FL_RANDOM_OPS("random_integers", 3, 0, .shape = integers_shape, .run = integers_run),
+    FL_RANDOM_OPS("random_bits", 1, FL_INT32, .shape = bits_shape, .run = bits_run),
     {0},
 };
