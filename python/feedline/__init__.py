@@ -3,10 +3,10 @@
 import importlib as _importlib
 import typing as _typing
 
-from . import _core, data, dtypes, errors, io, math, nest, nn, random, sparse, train
+from . import _core, data, debugging, dtypes, errors, io, math, nest, nn, random, sparse, train
 from ._complex import complex
 from ._conversion import constant, convert_to_tensor, is_tensor
-from ._creation import fill, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like
+from ._creation import fill, linspace, meshgrid, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like
 from ._dtypes import (
     DType,
     as_dtype,
@@ -58,9 +58,21 @@ from ._elementwise import (
     subtract,
     tanh,
 )
-from ._indexing import argsort, boolean_mask, gather, slice, sort, where
+from ._indexing import (
+    argsort,
+    boolean_mask,
+    gather,
+    searchsorted,
+    slice,
+    sort,
+    strided_slice,
+    unique,
+    unique_with_counts,
+    where,
+)
 from ._joining import concat, pad, repeat, split, stack, tile, unstack
 from ._linalg import matmul
+from ._printing import print
 from ._python_calls import numpy_function
 from ._reductions import (
     argmax,
@@ -75,22 +87,42 @@ from ._reductions import (
     reduce_prod,
     reduce_sum,
 )
+from ._scattering import (
+    dynamic_partition,
+    dynamic_stitch,
+    gather_nd,
+    scatter_nd,
+    tensor_scatter_nd_add,
+    tensor_scatter_nd_max,
+    tensor_scatter_nd_min,
+    tensor_scatter_nd_sub,
+    tensor_scatter_nd_update,
+    unravel_index,
+)
 from ._shapes import TensorShape, TensorSpec, TypeSpec
 from ._shaping import (
+    bitcast,
+    broadcast_dynamic_shape,
+    broadcast_static_shape,
     broadcast_to,
     ensure_shape,
     expand_dims,
     identity,
+    identity_n,
     rank,
     reshape,
     reverse,
+    reverse_sequence,
+    roll,
     shape,
+    shape_n,
     size,
     squeeze,
     transpose,
 )
 from ._sparse import SparseTensor, SparseTensorSpec
 from ._tensor import Tensor
+from .debugging import Assert, assert_equal, assert_greater, assert_less, assert_rank
 from .math import truediv
 
 __version__ = _core.version

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from . import _dtypes, _shaping
-from ._conversion import convert_to_tensor, is_tensor
+from ._conversion import convert_alike, convert_to_tensor, is_tensor
 from ._dtypes import DType, DTypeLike, as_dtype
 from ._elementwise import cast
 from ._shaping import convert_integers
 from ._tensor import Tensor
-from ._tracing import apply
+from ._tracing import apply, apply_many
 
 
 def _zero(dtype: DType) -> Tensor:
@@ -65,6 +65,19 @@ def range(
     if dtype is None:
         dtype = max((bound.dtype for bound in bounds), key=lambda found: (found.is_floating, found.size))
     return apply("range", *(cast(bound, dtype) for bound in bounds))
+
+
+def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any = 0) -> Tensor:
+    """`num` evenly spaced points from `start` to `stop`, along a new axis. Integer ends give float64."""
+    ends = [cast(end, _dtypes.float64) if end.dtype.is_integer else end for end in convert_alike(start, stop)]
+    return apply("linspace", *ends, convert_to_tensor(num), axis=operator.index(axis))
+
+
+def meshgrid(*args: Any, indexing: str = "xy", name: str | None = None) -> list[Tensor]:
+    """Each vector repeated over a grid with an axis for each. Unlike "ij", "xy" swaps the first two axes."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"the indexing must be 'xy' or 'ij', not {indexing!r}")
+    return apply_many("meshgrid", *map(convert_to_tensor, args), xy=indexing == "xy") if args else []
 
 
 def one_hot(

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import builtins
 import operator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _dtypes
 from ._conversion import convert_alike, convert_to_tensor, is_tensor
+from ._dtypes import DTypeLike, as_dtype
 from ._elementwise import cast
 from ._shaping import convert_integers
 from ._tensor import Tensor
-from ._tracing import apply
+from ._tracing import apply, apply_many
 from .errors import InvalidTypeError
 
 
@@ -56,6 +57,39 @@ def getitem(tensor: Any, key: Any) -> Tensor:
 def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
     """The box of `size` that starts at `begin`. A size of -1 reaches to the end of its axis."""
     return apply("slice", convert_to_tensor(input_), convert_integers(begin), convert_integers(size))
+
+
+def strided_slice(
+    input_: Any,
+    begin: Any,
+    end: Any,
+    strides: Any = None,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+    var: None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`input_[begin[0]:end[0]:strides[0], ...]`. Bit i of a mask makes part i open, `...`, `None` or one index."""
+    if var is not None:
+        raise ValueError("a slice cannot be assigned to, so `var` must be None")
+    starts, stops = convert_integers(begin), convert_integers(end)
+    steps = [None] * len(starts) if strides is None else convert_integers(strides)
+    key: list[Any] = []
+    for i, (start, stop, step) in enumerate(zip(starts, stops, steps, strict=True)):
+        if ellipsis_mask >> i & 1:
+            key.append(...)
+        elif new_axis_mask >> i & 1:
+            key.append(None)
+        elif shrink_axis_mask >> i & 1:
+            key.append(start)
+        else:
+            key.append(
+                builtins.slice(None if begin_mask >> i & 1 else start, None if end_mask >> i & 1 else stop, step)
+            )
+    return getitem(input_, tuple(key))
 
 
 def gather(
@@ -105,3 +139,40 @@ def argsort(
 ) -> Tensor:
     """The int32 indices that sort `values` along `axis`. Equal items keep their order, whatever `stable` says."""
     return _order("argsort", values, axis, direction)
+
+
+def _as_indices(indices: Tensor, dtype: DTypeLike) -> Tensor:
+    if as_dtype(dtype) not in (_dtypes.int32, _dtypes.int64):
+        raise InvalidTypeError(f"indices are int32 or int64, not {as_dtype(dtype).name}")
+    return cast(indices, dtype)
+
+
+def searchsorted(
+    sorted_sequence: Any, values: Any, side: str = "left", out_type: DTypeLike = _dtypes.int32, name: str | None = None
+) -> Tensor:
+    """Where each value would go in its sorted line, along the last axis: before its equals, or with "right" after."""
+    if side not in ("left", "right"):
+        raise ValueError(f"the side must be 'left' or 'right', not {side!r}")
+    return _as_indices(apply("searchsorted", *convert_alike(sorted_sequence, values), right=side == "right"), out_type)
+
+
+class Unique(NamedTuple):
+    y: Tensor
+    idx: Tensor
+
+
+class UniqueWithCounts(NamedTuple):
+    y: Tensor
+    idx: Tensor
+    count: Tensor  # type: ignore[assignment]
+
+
+def unique_with_counts(x: Any, out_idx: DTypeLike = _dtypes.int32, name: str | None = None) -> UniqueWithCounts:
+    """As `unique`, with how often each item appears."""
+    y, idx, count = apply_many("unique_with_counts", convert_to_tensor(x))
+    return UniqueWithCounts(y, _as_indices(idx, out_idx), _as_indices(count, out_idx))
+
+
+def unique(x: Any, out_idx: DTypeLike = _dtypes.int32, name: str | None = None) -> Unique:
+    """The distinct items `y` of a vector in order of appearance, and the indices `idx` that pick `x` from them."""
+    return Unique(*unique_with_counts(x, out_idx)[:2])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from typing import Any
 
@@ -34,6 +35,30 @@ def list_axes(axes: Any) -> list[int]:
 def shape(input: Any, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """The shape as an int32 or int64 vector. Unlike `input.shape`, it has the sizes that tracing does not know."""
     return apply("shape", convert_to_tensor(input), dtype=as_dtype(out_type or _dtypes.int32)._code)
+
+
+def shape_n(input: Any, out_type: DTypeLike | None = None, name: str | None = None) -> list[Tensor]:
+    """The shape of each tensor."""
+    return [shape(tensor, out_type) for tensor in input]
+
+
+def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Tensor:
+    """The shape that two shapes, given as vectors, broadcast to."""
+    first = convert_integers(shape_x)
+    return apply("cast", apply("broadcast_shapes", first, convert_integers(shape_y)), dtype=first.dtype._code)
+
+
+def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+    """The shape that two `TensorShape`s broadcast to, as far as it is known."""
+    first, second = TensorShape(shape_x), TensorShape(shape_y)
+    if first.rank is None or second.rank is None:
+        return TensorShape(None)
+    dims: list[int | None] = []
+    for pair in itertools.zip_longest(first.as_list()[::-1], second.as_list()[::-1], fillvalue=1):
+        if len(sizes := set(pair) - {1, None}) > 1:
+            raise ValueError(f"the shapes {first} and {second} do not broadcast")
+        dims.append(sizes.pop() if sizes else None if None in pair else 1)
+    return TensorShape(dims[::-1])
 
 
 def size(input: Any, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
@@ -74,6 +99,29 @@ def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
     return apply("reverse", convert_to_tensor(tensor), axes=list_axes(axis))
 
 
+def reverse_sequence(
+    input: Any, seq_lengths: Any, seq_axis: Any = None, batch_axis: Any = None, name: str | None = None
+) -> Tensor:
+    """For each index `i` of `batch_axis`, by default 0, reverses the first `seq_lengths[i]` items of `seq_axis`."""
+    tensor, lengths = convert_to_tensor(input), convert_integers(seq_lengths)
+    return apply("reverse_sequence", tensor, lengths, seq_axis=seq_axis, batch_axis=batch_axis)
+
+
+def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
+    """Moves items `shift` places along `axis`, wrapping around. With a list for both, does so for each pair."""
+    tensor, shifts, axes = convert_to_tensor(input), reshape(convert_integers(shift), [-1]), list_axes(axis)
+    if shifts.shape[0] not in (None, len(axes)):
+        raise ValueError(f"each axis needs one shift, but there are {len(axes)} and {shifts.shape[0]}")
+    for i, along in enumerate(axes):
+        tensor = apply("roll", tensor, ensure_shape(shifts, [len(axes)])[i], axis=along)
+    return tensor
+
+
+def bitcast(input: Any, type: DTypeLike, name: str | None = None) -> Tensor:
+    """The same bytes as another dtype. A narrower one adds a last axis, and a wider one uses up the last."""
+    return apply("bitcast", convert_to_tensor(input), dtype=as_dtype(type)._code)
+
+
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
     """Repeats `input` along its missing axes and those of size 1, until it has `shape`."""
     return apply("broadcast_to", convert_to_tensor(input), convert_integers(shape))
@@ -90,3 +138,8 @@ def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
 def identity(input: Any, name: str | None = None) -> Tensor:
     """`input` as a tensor. For a variable, that is what it holds now."""
     return convert_to_tensor(input)
+
+
+def identity_n(input: Any, name: str | None = None) -> list[Tensor]:
+    """Each of `input` as a tensor."""
+    return [identity(value) for value in input]

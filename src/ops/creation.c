@@ -54,6 +54,7 @@ static fl_status range_shape(fl_call *call) {
     return FL_OK;
 }
 
+// Floats are rounded once, as TensorFlow rounds them.
 static fl_status range_run(fl_call *call) {
     enum { CHUNK = 256 };
     const fl_tensor *start = call->inputs[START], *delta = call->inputs[DELTA], *out = call->outputs[0];
@@ -63,10 +64,10 @@ static fl_status range_run(fl_call *call) {
         void *to = fl_item_at(out, (int64_t)done);
         if (dtype == FL_FLOAT64) {
             double first = fl_tensor_real(start, 0), step = fl_tensor_real(delta, 0);
-            for (size_t i = 0; i < count; i++) ((double *)to)[i] = first + (double)(done + i) * step;
+            for (size_t i = 0; i < count; i++) ((double *)to)[i] = fma((double)(done + i), step, first);
         } else if (fl_is_float(dtype)) {
             float first = (float)fl_tensor_real(start, 0), step = (float)fl_tensor_real(delta, 0), items[CHUNK];
-            for (size_t i = 0; i < count; i++) items[i] = first + (float)(done + i) * step;
+            for (size_t i = 0; i < count; i++) items[i] = fmaf((float)(done + i), step, first);
             fl_convert(to, dtype, items, FL_FLOAT32, count);
         } else {
             uint64_t first = (uint64_t)fl_tensor_int(start, 0), step = (uint64_t)fl_tensor_int(delta, 0), items[CHUNK];
@@ -113,6 +114,8 @@ static fl_status one_hot_run(fl_call *call) {
     return FL_OK;
 }
 
+static bool one_hot_is_rowwise(const fl_arg *args) { return args[0].integer < 0; }
+
 // sequence_mask takes lengths and the size of the new axis, which is the greatest length if left out.
 static fl_status sequence_mask_expand(fl_expansion *expansion) {
     fl_builder *b = expansion->builder;
@@ -130,8 +133,9 @@ static fl_status sequence_mask_expand(fl_expansion *expansion) {
 const fl_op fl_ops_creation[] = {
     {"fill", .inputs = 2, .expand = fill_expand},
     {"range", .inputs = 3, .shape = range_shape, .run = range_run},
-    {"one_hot", .inputs = 4, .params = FL_PARAMS({"axis", FL_ARG_INT, .number = -1}), .shape = one_hot_shape,
-     .run = one_hot_run},
+    {"one_hot", .inputs = 4, .params = FL_PARAMS({"axis", FL_ARG_INT, .number = -1}), .flags = FL_OP_ROWWISE,
+     .shape = one_hot_shape, .run = one_hot_run, .is_rowwise = one_hot_is_rowwise,
+     .fixed_inputs = 1 << DEPTH | 1 << ON | 1 << OFF},
     {"sequence_mask", .inputs = 1, .optional_inputs = 1, .expand = sequence_mask_expand},
     {0},
 };

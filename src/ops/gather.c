@@ -89,6 +89,8 @@ static fl_status gather_run(fl_call *call) {
     return for_each_table(call, call->inputs[PARAMS], call->outputs[0], copy_rows);
 }
 
+static bool gather_is_rowwise(const fl_arg *args) { return args[AXIS].integer == 0 && args[BATCH_DIMS].integer == 0; }
+
 static void gather_gradient(fl_backward *backward) {
     fl_builder *b = backward->builder;
     fl_value params = backward->inputs[PARAMS], slope = backward->slopes[0];
@@ -210,8 +212,8 @@ static const fl_param gather_params[] = {
     [AXIS] = {"axis", FL_ARG_INT, FL_OPTIONAL}, [BATCH_DIMS] = {"batch_dims", FL_ARG_INT}, {0}};
 
 const fl_op fl_ops_gather[] = {
-    {"gather", .inputs = 2, .params = gather_params, .flags = FL_OP_MOVES_FIRST, .shape = gather_shape,
-     .run = gather_run, .gradient = gather_gradient},
+    {"gather", .inputs = 2, .params = gather_params, .flags = FL_OP_MOVES_FIRST | FL_OP_ROWWISE, .shape = gather_shape,
+     .run = gather_run, .gradient = gather_gradient, .is_rowwise = gather_is_rowwise, .fixed_inputs = 1 << PARAMS},
     {"gather_gradient", .inputs = 3, .params = gather_params, .flags = FL_OP_ALLOCATES, .shape = add_back_shape,
      .run = add_back_run},
     {"boolean_mask", .inputs = 2, .params = FL_PARAMS({"axis", FL_ARG_INT}), .shape = mask_shape, .run = mask_run,

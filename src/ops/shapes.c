@@ -1,4 +1,6 @@
 // Ops that tell a tensor's shape, or give its items another without touching them.
+#include <string.h>
+
 #include "ops/moving.h"
 
 // shape, size and rank
@@ -41,6 +43,56 @@ static fl_status size_run(fl_call *call) {
     int axis = 0;
     FL_TRY(fl_resolve_axis(call->args[SIZE_AXIS].integer, type->rank, &axis));
     return give_measures(call, &type->dims[axis], 0);
+}
+
+// broadcast_shapes takes two shapes.
+
+static fl_status broadcast_shapes(const fl_call *call, fl_type *shape) {
+    fl_type other = *shape = fl_scalar_type(FL_INT64);
+    FL_TRY(fl_call_read_sizes(call, 0, "a shape", shape));
+    FL_TRY(fl_call_read_sizes(call, 1, "a shape", &other));
+    return fl_type_broadcast(shape, &other);
+}
+
+static fl_status broadcast_shapes_shape(fl_call *call) {
+    fl_type shape;
+    FL_TRY(broadcast_shapes(call, &shape));
+    call->types[0] = fl_vector_type(FL_INT64, shape.rank);
+    return FL_OK;
+}
+
+static fl_status broadcast_shapes_run(fl_call *call) {
+    fl_type shape;
+    FL_TRY(broadcast_shapes(call, &shape));
+    memcpy(call->outputs[0]->data, shape.dims, (size_t)shape.rank * sizeof *shape.dims);
+    return FL_OK;
+}
+
+// bitcast. Narrower items get a new last axis, and wider ones use up the last.
+
+static fl_status bitcast_shape(fl_call *call) {
+    fl_type *type = &call->types[0];
+    fl_dtype from = type->dtype;
+    FL_TRY(fl_resolve_dtype(call->args[0].integer, &type->dtype));
+    if (from == FL_STRING || type->dtype == FL_STRING || type->dtype == FL_BOOL)
+        return fl_error_set(FL_WRONG_TYPE, "the bits of %s cannot be read as %s", fl_dtype_name(from),
+                            fl_dtype_name(type->dtype));
+    int64_t had = (int64_t)fl_dtype_size(from), has = (int64_t)fl_dtype_size(type->dtype);
+    if (had == has || type->rank < 0) return FL_OK;
+    if (had > has) return fl_type_insert_axis(type, type->rank, had / has);
+    int64_t last = type->rank ? type->dims[type->rank - 1] : 0;
+    if (last != FL_UNKNOWN_SIZE && last != has / had)
+        return fl_error_set(FL_INVALID_ARGUMENT,
+                            "%s becomes %s only from a last axis of size %" PRId64 ", not from the shape %s",
+                            fl_dtype_name(from), fl_dtype_name(type->dtype), has / had, fl_shape_text(type).text);
+    fl_type_remove_axis(type, type->rank - 1);
+    return FL_OK;
+}
+
+// A copy, as a view might not be aligned for its dtype.
+static fl_status bitcast_run(fl_call *call) {
+    memcpy(call->outputs[0]->data, call->inputs[0]->data, fl_tensor_bytes(call->inputs[0]));
+    return FL_OK;
 }
 
 // The rest share a kernel and a gradient.
@@ -167,5 +219,8 @@ const fl_op fl_ops_shapes[] = {
      .shape = squeeze_shape, .run = view_run, .gradient = view_gradient, .is_rowwise = squeeze_is_rowwise},
     {"ensure_shape", .inputs = 1, .params = FL_PARAMS({"shape", FL_ARG_INTS, FL_REQUIRED}), .flags = VIEW,
      .shape = ensure_shape_shape, .run = view_run, .gradient = view_gradient},
+    {"broadcast_shapes", .inputs = 2, .shape = broadcast_shapes_shape, .run = broadcast_shapes_run},
+    {"bitcast", .inputs = 1, .params = FL_PARAMS({"dtype", FL_ARG_INT, FL_REQUIRED}), .shape = bitcast_shape,
+     .run = bitcast_run},
     {0},
 };

@@ -108,6 +108,44 @@ static fl_status argsort_shape(fl_call *call) {
 
 static fl_status argsort_run(fl_call *call) { return write_in_order(call, NULL); }
 
+// searchsorted takes sorted lines and values, alike but for the last axis. A lone line serves values of any shape.
+
+static fl_status search_shape(fl_call *call) {
+    fl_type lines = *fl_call_type(call, 0), values = *fl_call_type(call, 1);
+    FL_TRY(fl_call_same_dtype(call, 0, 2));
+    if (!fl_is_number(lines.dtype))
+        return fl_error_set(FL_WRONG_TYPE, "%s cannot be searched", fl_dtype_name(lines.dtype));
+    call->types[0] = values;
+    call->types[0].dtype = FL_INT64;
+    if (lines.rank < 0 || lines.rank == 1) return FL_OK;
+    if (lines.rank > 0) lines.dims[lines.rank - 1] = FL_UNKNOWN_SIZE;
+    if (lines.rank > 0 && fl_shapes_agree(&lines, &values)) return FL_OK;
+    return fl_error_set(FL_INVALID_ARGUMENT,
+                        "the sequence and the values must agree in all axes but a last, unlike %s and %s",
+                        fl_shape_text(fl_call_type(call, 0)).text, fl_shape_text(&values).text);
+}
+
+static fl_status search_run(fl_call *call) {
+    const fl_tensor *lines = call->inputs[0], *values = call->inputs[1];
+    int last = lines->type.rank - 1;
+    size_t length = (size_t)lines->type.dims[last], per_line = last ? (size_t)values->type.dims[last] : values->count;
+    bool after_equals = call->args[0].integer;
+    for (size_t i = 0; i < values->count; i++) {
+        uint64_t sought = key_of(values, i);
+        size_t first = i / per_line * length, low = 0;
+        for (size_t high = length; low < high;) {
+            size_t middle = low + (high - low) / 2;
+            uint64_t key = key_of(lines, first + middle);
+            if (key < sought || (after_equals && key == sought))
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        ((int64_t *)call->outputs[0]->data)[i] = (int64_t)low;
+    }
+    return FL_OK;
+}
+
 static const fl_param params[] = {
     [AXIS] = {"axis", FL_ARG_INT, .number = -1}, [DESCENDING] = {"descending", FL_ARG_INT}, {0}};
 
@@ -115,5 +153,6 @@ const fl_op fl_ops_sorting[] = {
     {"sort", .inputs = 1, .optional_inputs = 1, .params = params, .shape = sort_shape, .run = sort_run,
      .gradient = sort_gradient},
     {"argsort", .inputs = 1, .params = params, .shape = argsort_shape, .run = argsort_run},
+    {"searchsorted", .inputs = 2, .params = FL_PARAMS({"right", FL_ARG_INT}), .shape = search_shape, .run = search_run},
     {0},
 };
