@@ -9,10 +9,11 @@ BENCH_JOBS ?= sequences=20 arrays=15 scalars=300 fit_mlp=8 fit_text=1.3
 BENCH_PYTHON ?= build/bench/venv/bin/python
 
 BIN := .venv/bin
+BESIDE_TENSORFLOW = PYTHONPATH="$(CURDIR)/python" $(BENCH_PYTHON)
 BUILD_PACKAGES := build-essential cmake ninja-build pkg-config zlib1g-dev libcmocka-dev
 C_FILES = $(shell find include src python/extension tests/c examples bench -name '*.[ch]' 2>/dev/null | sort)
 
-.PHONY: help build demo test lint format bench oracle clean configure
+.PHONY: help build demo test lint format bench oracle names clean configure
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -47,10 +48,14 @@ format: .venv/has-lint ## Format all code
 	$(BIN)/ruff format --quiet
 
 bench: build $(filter build/bench/%,$(BENCH_PYTHON)) ## Time feedline against TensorFlow (BENCH_PYTHON= if you have it)
-	PYTHONPATH="$(CURDIR)/python" $(BENCH_PYTHON) bench/run.py --data build/bench/data $(BENCH_JOBS) $(ARGS)
+	$(BESIDE_TENSORFLOW) bench/run.py --data build/bench/data $(BENCH_JOBS) $(ARGS)
 
 oracle: build $(filter build/bench/%,$(BENCH_PYTHON)) ## Compare the tensor functions with TensorFlow's (ARGS="-k NAME")
-	PYTHONPATH="$(CURDIR)/python" $(BENCH_PYTHON) tests/oracle/run.py $(ARGS)
+	$(BESIDE_TENSORFLOW) tests/oracle/run.py $(ARGS)
+	$(BESIDE_TENSORFLOW) tools/names.py --check
+
+names: build $(filter build/bench/%,$(BENCH_PYTHON)) ## Refresh the lists of TensorFlow's names that feedline has and lacks
+	$(BESIDE_TENSORFLOW) tools/names.py
 
 clean: ## Remove everything that these targets made in this folder
 	rm -rf build dist .venv python/feedline/*.so

@@ -1,9 +1,8 @@
 """feedline feeds and drives model training, under the names of TensorFlow's `tf.data` and Keras's `fit`."""
 
-import importlib as _importlib
 import typing as _typing
 
-from . import _core, data, debugging, dtypes, errors, io, math, nest, nn, random, sparse, train
+from . import _core, _namespaces, _old_names, data, debugging, dtypes, errors, io, math, nest, nn, random, sparse, train
 from ._complex import complex
 from ._conversion import constant, convert_to_tensor, is_tensor
 from ._creation import fill, linspace, meshgrid, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like
@@ -72,6 +71,7 @@ from ._indexing import (
 )
 from ._joining import concat, pad, repeat, split, stack, tile, unstack
 from ._linalg import matmul
+from ._logging import get_logger
 from ._printing import print
 from ._python_calls import numpy_function
 from ._reductions import (
@@ -129,11 +129,8 @@ __version__ = _core.version
 half, double = float16, float64
 newaxis = None
 
+# These load when first used, so that a program that only reads data starts quickly.
 if _typing.TYPE_CHECKING:
-    from . import keras
-else:
+    from . import autograph, compat, config, contrib, keras
 
-    def __getattr__(name: str) -> object:
-        if name == "keras":  # Loaded when first used, so that a program that only reads data starts quickly.
-            return _importlib.import_module(".keras", __name__)
-        raise AttributeError(f"module 'feedline' has no attribute '{name}'")
+_namespaces.complete_all(__name__, _old_names.find)

@@ -23,7 +23,7 @@ from functions import ENTRIES, EXEMPT, NAMESPACES
 import feedline
 
 GUIDE = pathlib.Path(__file__).resolve().parents[2] / "docs/migrating.md"
-NO_KERNEL = re.compile(r"Could not find device for node|list of allowed values|No OpKernel|No registered")
+NO_KERNEL = re.compile(r"Could not find device for node|list of allowed values|No OpKernel|data type is not supported")
 TOLERANCES = {"bfloat16": 4e-2, "float16": 6e-3, "float32": 2e-5, "complex64": 2e-5, "float64": 1e-10}
 
 

@@ -3,6 +3,7 @@
 from ._batching import Batching
 from ._combining import Combining
 from ._folding import Folding
+from ._legacy import Legacy
 from ._mapping import Mapping
 from ._nesting import Nesting
 from ._ordering import Ordering
@@ -15,6 +16,7 @@ class Dataset(
     Batching,
     Folding,
     Combining,
+    Legacy,
     Mapping,
     Nesting,
     Ordering,

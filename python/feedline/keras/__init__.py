@@ -1,5 +1,6 @@
 """Models and their training loop, under the names of Keras 3. docs/training.md is the manual."""
 
+from .. import _namespaces
 from . import activations, callbacks, initializers, layers, losses, metrics, models, optimizers, regularizers, utils
 from ._variable import Variable
 from .layers import Input, Layer
@@ -7,3 +8,5 @@ from .losses import Loss
 from .metrics import Metric
 from .models import Model, Sequential
 from .optimizers import Optimizer
+
+_namespaces.complete_all(__name__)

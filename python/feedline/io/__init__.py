@@ -1,6 +1,6 @@
 """Writing TFRecord files and parsing Examples."""
 
-from ._parsing import (
+from .._parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,
     RaggedFeature,
@@ -8,7 +8,8 @@ from ._parsing import (
     parse_example,
     parse_single_example,
 )
-from ._record_writer import TFRecordOptions, TFRecordWriter
+from .._record_writer import TFRecordOptions, TFRecordWriter
+from . import gfile
 
 __all__ = [
     "FixedLenFeature",
@@ -17,6 +18,7 @@ __all__ = [
     "TFRecordOptions",
     "TFRecordWriter",
     "VarLenFeature",
+    "gfile",
     "parse_example",
     "parse_single_example",
 ]

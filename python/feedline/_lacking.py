@@ -1,0 +1,303 @@
+"""TensorFlow's public names that feedline lacks, or has only in compat.v1. Written by tools/names.py."""
+
+LACKING = {
+    "": """
+        AggregationMethod Assert CriticalSection DeviceSpec GradientTape Graph IndexedSlices IndexedSlicesSpec
+        Module Operation OptionalSpec RaggedTensor RaggedTensorSpec RegisterGradient TensorArray TensorArraySpec
+        UnconnectedGradients Variable VariableAggregation VariableSynchronization acos acosh approx_top_k as_string
+        asin asinh assert_equal assert_greater assert_less assert_rank atan atan2 atanh audio autodiff
+        batch_to_space bitcast bitwise broadcast_dynamic_shape broadcast_static_shape case check_pinned
+        clip_by_global_norm clip_by_norm complex128 cond constant_initializer control_dependencies conv
+        conv2d_backprop_filter_v2 conv2d_backprop_input_v2 cos cosh custom_gradient debugging device distribute
+        dtensor dynamic_partition dynamic_stitch edit_distance eig eigvals einsum executing_eagerly experimental
+        extract_volume_patches eye feature_column fftnd fingerprint foldl foldr function gather_nd
+        get_current_name_scope get_static_value grad_pass_through gradients graph_util group guarantee_const
+        hessians histogram_fixed_width histogram_fixed_width_bins identity_n ifftnd image import_graph_def
+        init_scope initializers inside_function irfftnd is_symbolic_tensor linalg linspace lite load_library
+        load_op_library lookup losses make_ndarray make_tensor_proto map_fn matrix_square_root meshgrid metrics mlir
+        name_scope no_gradient no_op nondifferentiable_batch_function norm ones_initializer optimizers
+        parallel_stack print profiler py_function qint16 qint32 qint8 quantization queue quint16 quint8 ragged
+        ragged_fill_empty_rows ragged_fill_empty_rows_grad random_index_shuffle random_normal_initializer
+        random_uniform_initializer raw_ops realdiv recompute_grad register_tensor_conversion_function
+        required_space_to_batch_paddings resource reverse_sequence rfftnd roll saturate_cast saved_model scalar_mul
+        scan scatter_nd searchsorted security sets shape_n signal sin sinh space_to_batch space_to_batch_nd
+        strided_slice strings summary switch_case sysconfig tan tensor_scatter_nd_add tensor_scatter_nd_max
+        tensor_scatter_nd_min tensor_scatter_nd_sub tensor_scatter_nd_update tensordot test timestamp tools tpu
+        truncatediv truncatemod tuple type_spec_from_value types unique unique_with_counts unravel_index
+        variable_creator_scope variant vectorized_map version while_loop xla zeros_initializer""",
+    "autograph": """
+        to_code to_graph trace""",
+    "autograph.experimental": """
+        Feature set_loop_options""",
+    "compat": """
+        forward_compatibility_horizon forward_compatible""",
+    "compat.v1": """
+        AUTO_REUSE AttrValue COMPILER_VERSION CXX11_ABI_FLAG CXX_VERSION ConditionalAccumulator
+        ConditionalAccumulatorBase ConfigProto Dimension Event FIFOQueue FixedLengthRecordReader GIT_VERSION
+        GPUOptions GRAPH_DEF_VERSION GRAPH_DEF_VERSION_MIN_CONSUMER GRAPH_DEF_VERSION_MIN_PRODUCER GraphDef
+        GraphKeys GraphOptions HistogramProto IdentityReader LMDBReader LogMessage MONOLITHIC_BUILD MetaGraphDef
+        NameAttrList NoGradient NodeDef NotDifferentiable OptimizerOptions PaddingFIFOQueue PriorityQueue
+        QUANTIZED_DTYPES QueueBase RandomShuffleQueue ReaderBase RunMetadata RunOptions SessionLog
+        SparseConditionalAccumulator SparseFeature SparseTensorValue Summary SummaryMetadata TFRecordReader
+        TensorInfo TextLineReader VERSION VariableScope WholeFileReader accumulate_n add_check_numerics_ops
+        add_to_collection add_to_collections all_variables app assert_greater_equal assert_integer assert_less_equal
+        assert_near assert_negative assert_non_negative assert_non_positive assert_none_equal assert_positive
+        assert_proper_iterable assert_rank_at_least assert_rank_in assert_same_float_dtype assert_scalar assert_type
+        assert_variables_initialized assign assign_add assign_sub batch_scatter_update batch_to_space_nd betainc
+        bincount check_numerics cholesky cholesky_solve clip_by_average_norm colocate_with confusion_matrix
+        container control_flow_v2_enabled convert_to_tensor_or_indexed_slices convert_to_tensor_or_sparse_tensor
+        count_up_to create_partitioned_variables cross cumprod decode_base64 decode_compressed decode_csv
+        decode_json_example decode_raw delete_session_tensor depth_to_space dequantize deserialize_many_sparse diag
+        diag_part digamma disable_control_flow_v2 disable_resource_variables disable_tensor_equality
+        disable_v2_tensorshape distributions enable_control_flow_v2 enable_resource_variables enable_tensor_equality
+        enable_v2_tensorshape encode_base64 erfc executing_eagerly_outside_functions extract_image_patches
+        fake_quant_with_min_max_args fake_quant_with_min_max_args_gradient fake_quant_with_min_max_vars
+        fake_quant_with_min_max_vars_gradient fake_quant_with_min_max_vars_per_channel
+        fake_quant_with_min_max_vars_per_channel_gradient fft fft2d fft3d fixed_size_partitioner flags
+        get_collection get_collection_ref get_local_variable get_seed get_session_handle get_session_tensor
+        get_variable get_variable_scope global_norm global_variables global_variables_initializer
+        glorot_normal_initializer glorot_uniform_initializer ifft ifft2d ifft3d igamma igammac initialize_all_tables
+        initialize_all_variables initialize_local_variables initialize_variables invert_permutation
+        is_non_decreasing is_numeric_tensor is_strictly_increasing is_variable_initialized layers lbeta lgamma
+        lin_space load_file_system_library local_variables local_variables_initializer log_sigmoid make_template
+        manip matching_files matrix_band_part matrix_determinant matrix_diag matrix_diag_part matrix_inverse
+        matrix_set_diag matrix_solve matrix_solve_ls matrix_transpose matrix_triangular_solve
+        min_max_variable_partitioner mixed_precision model_variables moving_average_variables multinomial
+        no_regularizer op_scope orthogonal_initializer parse_single_sequence_example parse_tensor polygamma qr
+        quantize quantize_v2 quantized_concat random_crop read_file reduce_join regex_replace
+        report_uninitialized_variables reset_default_graph resource_loader resource_variables_enabled rint
+        scatter_add scatter_div scatter_max scatter_min scatter_mul scatter_nd_add scatter_nd_sub scatter_nd_update
+        scatter_sub scatter_update segment_max segment_mean segment_min segment_prod segment_sum self_adjoint_eig
+        self_adjoint_eigvals serialize_many_sparse serialize_sparse serialize_tensor setdiff1d space_to_depth
+        sparse_add sparse_concat sparse_fill_empty_rows sparse_mask sparse_matmul sparse_maximum sparse_merge
+        sparse_minimum sparse_reduce_max sparse_reduce_max_sparse sparse_reduce_sum sparse_reduce_sum_sparse
+        sparse_reorder sparse_reset_shape sparse_reshape sparse_retain sparse_segment_mean sparse_segment_sqrt_n
+        sparse_segment_sum sparse_slice sparse_softmax sparse_split sparse_tensor_dense_matmul sparse_to_dense
+        sparse_to_indicator sparse_transpose spectral string_join string_split string_strip string_to_hash_bucket
+        string_to_hash_bucket_fast string_to_hash_bucket_strong string_to_number substr svd tables_initializer
+        tensor_scatter_add tensor_scatter_sub tensor_scatter_update to_complex128 trace trainable_variables
+        truncated_normal_initializer uniform_unit_scaling_initializer unsorted_segment_max unsorted_segment_mean
+        unsorted_segment_min unsorted_segment_prod unsorted_segment_sqrt_n unsorted_segment_sum user_ops
+        variable_axis_size_partitioner variable_op_scope variable_scope variables_initializer
+        variance_scaling_initializer verify_tensor_all_finite wrap_function write_file zeta""",
+    "compat.v1.data": "",
+    "compat.v1.data.experimental": """
+        DatasetStructure OptionalStructure RaggedTensorStructure SparseTensorStructure Structure
+        TensorArrayStructure TensorStructure map_and_batch_with_legacy_function""",
+    "compat.v1.dtypes": """
+        as_string""",
+    "compat.v1.errors": """
+        error_code_from_exception_type exception_type_from_error_code raise_exception_on_not_ok_status""",
+    "compat.v1.gfile": "",
+    "compat.v1.io": """
+        PaddingFIFOQueue PriorityQueue QueueBase RandomShuffleQueue""",
+    "compat.v1.logging": """
+        TaskLevelStatusMessage""",
+    "compat.v1.nn": """
+        avg_pool_v2 bidirectional_dynamic_rnn conv2d_backprop_filter conv2d_backprop_input conv3d_backprop_filter
+        conv3d_backprop_filter_v2 ctc_beam_search_decoder_v2 ctc_loss_v2 depthwise_conv2d_native
+        depthwise_conv2d_native_backprop_filter depthwise_conv2d_native_backprop_input dynamic_rnn fused_batch_norm
+        log_uniform_candidate_sampler max_pool_v2 quantized_avg_pool quantized_conv2d quantized_max_pool
+        quantized_relu_x raw_rnn relu_layer rnn_cell softmax_cross_entropy_with_logits_v2 static_bidirectional_rnn
+        static_rnn static_state_saving_rnn uniform_candidate_sampler xw_plus_b""",
+    "compat.v1.python_io": "",
+    "compat.v1.random": """
+        get_seed multinomial stateless_multinomial""",
+    "compat.v1.sparse": """
+        SparseConditionalAccumulator matmul merge placeholder reduce_max_sparse reduce_sum_sparse""",
+    "compat.v1.train": """
+        AdadeltaOptimizer AdagradDAOptimizer AdagradOptimizer AdamOptimizer CheckpointSaverHook
+        CheckpointSaverListener ChiefSessionCreator FeedFnHook FinalOpsHook FtrlOptimizer GlobalStepWaiterHook
+        GradientDescentOptimizer LoggingTensorHook LooperThread MomentumOptimizer MonitoredSession
+        MonitoredTrainingSession NanLossDuringTrainingError NanTensorHook NewCheckpointReader Optimizer ProfilerHook
+        ProximalAdagradOptimizer ProximalGradientDescentOptimizer QueueRunner RMSPropOptimizer Saver SaverDef
+        Scaffold SecondOrStepTimer Server SessionCreator SessionManager SessionRunArgs SessionRunContext
+        SessionRunHook SessionRunValues SingularMonitoredSession StepCounterHook StopAtStepHook SummarySaverHook
+        Supervisor SyncReplicasOptimizer VocabInfo WorkerSessionCreator add_queue_runner assert_global_step
+        basic_train_loop batch batch_join checkpoint_exists cosine_decay cosine_decay_restarts create_global_step
+        do_quantize_training_on_graphdef exponential_decay export_meta_graph generate_checkpoint_state_proto
+        get_checkpoint_mtimes get_global_step get_or_create_global_step global_step import_meta_graph
+        init_from_checkpoint input_producer inverse_time_decay limit_epochs linear_cosine_decay match_filenames_once
+        maybe_batch maybe_batch_join maybe_shuffle_batch maybe_shuffle_batch_join natural_exp_decay
+        noisy_linear_cosine_decay piecewise_constant piecewise_constant_decay polynomial_decay queue_runner
+        range_input_producer remove_checkpoint replica_device_setter sdca_fprint sdca_optimizer sdca_shrink_l1
+        shuffle_batch shuffle_batch_join slice_input_producer start_queue_runners string_input_producer
+        summary_iterator update_checkpoint_state warm_start write_graph""",
+    "config": """
+        LogicalDeviceConfiguration experimental_connect_to_cluster experimental_connect_to_host
+        experimental_functions_run_eagerly experimental_run_functions_eagerly functions_run_eagerly
+        get_logical_device_configuration get_soft_device_placement run_functions_eagerly
+        set_logical_device_configuration""",
+    "config.experimental": """
+        ClusterDeviceFilters VirtualDeviceConfiguration disable_mlir_bridge enable_mlir_bridge get_device_details
+        get_device_policy get_memory_growth get_memory_info get_memory_usage get_synchronous_execution
+        get_virtual_device_configuration reset_memory_stats set_device_policy set_synchronous_execution
+        set_virtual_device_configuration tensor_float_32_execution_enabled""",
+    "config.optimizer": """
+        get_experimental_options get_jit""",
+    "config.threading": "",
+    "data": """
+        FixedLengthRecordDataset IteratorSpec TextLineDataset""",
+    "data.Dataset": """
+        choose_from_datasets fingerprint get_single_element group_by_window ignore_errors list_files load
+        ragged_batch random reduce rejection_resample sample_from_datasets save snapshot sparse_batch unique window""",
+    "data.experimental": """
+        AutoShardPolicy AutotuneAlgorithm CsvDataset DatasetInitializer DistributeOptions ExternalStatePolicy
+        OptimizationOptions Optional RandomDataset Reducer SHARD_HINT ServiceOptions SqlDataset TFRecordWriter
+        ThreadingOptions assert_cardinality at choose_from_datasets copy_to_device dense_to_ragged_batch
+        dense_to_sparse_batch distributed_save enable_debug_mode from_variant get_model_proto get_next_as_optional
+        get_single_element get_structure group_by_reducer group_by_window ignore_errors index_table_from_dataset
+        load make_batched_features_dataset make_csv_dataset make_saveable_from_iterator pad_to_cardinality
+        parse_example_dataset prefetch_to_device rejection_resample sample_from_datasets save scan service snapshot
+        table_from_dataset take_while to_variant unbatch unique""",
+    "dtypes": """
+        QUANTIZED_DTYPES complex128 experimental qint16 qint32 qint8 quint16 quint8 resource saturate_cast""",
+    "errors": """
+        ABORTED ALREADY_EXISTS AbortedError CANCELLED CancelledError DATA_LOSS DEADLINE_EXCEEDED
+        DeadlineExceededError FAILED_PRECONDITION INTERNAL INVALID_ARGUMENT InternalError NOT_FOUND OK OUT_OF_RANGE
+        OperatorNotAllowedInGraphError PERMISSION_DENIED RESOURCE_EXHAUSTED UNAUTHENTICATED UNAVAILABLE
+        UNIMPLEMENTED UNKNOWN UnauthenticatedError UnavailableError""",
+    "io": """
+        SparseFeature decode_and_crop_jpeg decode_base64 decode_bmp decode_compressed decode_csv decode_gif
+        decode_image decode_jpeg decode_json_example decode_png decode_proto decode_raw deserialize_many_sparse
+        encode_base64 encode_jpeg encode_png encode_proto extract_jpeg_shape is_jpeg match_filenames_once
+        matching_files parse_sequence_example parse_single_sequence_example parse_tensor read_file
+        serialize_many_sparse serialize_sparse serialize_tensor write_file write_graph""",
+    "io.gfile": """
+        get_registered_schemes""",
+    "keras": """
+        DTypePolicy FloatDTypePolicy Function Initializer InputSpec KerasTensor Operation Quantizer Regularizer
+        RematScope StatelessScope SymbolicScope applications backend config constraints datasets device distillation
+        distribution dtype_policies export legacy mixed_precision name_scope ops preprocessing quantizers random
+        remat saving src tree version visualization wrappers""",
+    "keras.activations": """
+        celu deserialize glu hard_shrink hard_tanh log_sigmoid serialize soft_shrink sparse_plus sparse_sigmoid
+        sparsemax squareplus tanh_shrink threshold""",
+    "keras.callbacks": """
+        BackupAndRestore CSVLogger CallbackList EarlyStopping LearningRateScheduler ModelCheckpoint OrbaxCheckpoint
+        ProgbarLogger ReduceLROnPlateau RemoteMonitor SwapEMAWeights TensorBoard TerminateOnNaN""",
+    "keras.initializers": """
+        Identity IdentityInitializer Orthogonal OrthogonalInitializer STFT STFTInitializer constant deserialize
+        glorot_normal glorot_uniform he_normal he_uniform identity lecun_normal lecun_uniform ones orthogonal
+        random_normal random_uniform serialize stft truncated_normal variance_scaling zeros""",
+    "keras.layers": """
+        ActivityRegularization AdaptiveAveragePooling1D AdaptiveAveragePooling2D AdaptiveAveragePooling3D
+        AdaptiveMaxPooling1D AdaptiveMaxPooling2D AdaptiveMaxPooling3D Add AdditiveAttention AlphaDropout Attention
+        AugMix AutoContrast Average AveragePooling1D AveragePooling2D AveragePooling3D AvgPool1D AvgPool2D AvgPool3D
+        BatchNormalization Bidirectional CategoryEncoding CenterCrop Concatenate
+        ContrastLimitedAdaptiveHistogramEqualization Conv1DTranspose Conv2D Conv2DTranspose Conv3D Conv3DTranspose
+        ConvLSTM1D ConvLSTM2D ConvLSTM3D Convolution1DTranspose Convolution2D Convolution2DTranspose Convolution3D
+        Convolution3DTranspose Cropping1D Cropping2D Cropping3D CutMix DepthwiseConv1D DepthwiseConv2D
+        Discretization Dot Dropout ELU EinsumDense Equalization Flatten FlaxLayer GRU GRUCell GaussianDropout
+        GaussianNoise GlobalAveragePooling2D GlobalAveragePooling3D GlobalAvgPool2D GlobalAvgPool3D GlobalMaxPool1D
+        GlobalMaxPool2D GlobalMaxPool3D GlobalMaxPooling1D GlobalMaxPooling2D GlobalMaxPooling3D GroupNormalization
+        GroupQueryAttention HashedCrossing Hashing Identity InputSpec IntegerLookup JaxLayer LSTM LSTMCell Lambda
+        LayerNormalization LeakyReLU Masking MaxNumBoundingBoxes MaxPool1D MaxPool2D MaxPool3D MaxPooling1D
+        MaxPooling2D MaxPooling3D Maximum MelSpectrogram Minimum MixUp MultiHeadAttention Multiply Normalization
+        PReLU Permute Pipeline RMSNormalization RNN RandAugment RandomBrightness RandomColorDegeneration
+        RandomColorJitter RandomContrast RandomCrop RandomElasticTransform RandomErasing RandomFlip
+        RandomGaussianBlur RandomGrayscale RandomHue RandomInvert RandomPerspective RandomPosterization
+        RandomRotation RandomSaturation RandomSharpness RandomShear RandomTranslation RandomZoom ReLU RepeatVector
+        Rescaling Reshape Resizing ReversibleEmbedding STFTSpectrogram SeparableConv1D SeparableConv2D
+        SeparableConvolution1D SeparableConvolution2D SimpleRNN SimpleRNNCell Softmax Solarization SpatialDropout1D
+        SpatialDropout2D SpatialDropout3D SpectralNormalization StackedRNNCells StringLookup Subtract TFSMLayer
+        TextVectorization TimeDistributed TorchModuleWrapper UnitNormalization UpSampling1D UpSampling2D
+        UpSampling3D Wrapper ZeroPadding1D ZeroPadding2D ZeroPadding3D add average concatenate deserialize dot
+        maximum minimum multiply serialize subtract""",
+    "keras.losses": """
+        BinaryFocalCrossentropy CTC CategoricalFocalCrossentropy CategoricalGeneralizedCrossEntropy CategoricalHinge
+        Circle CosineSimilarity Dice Hinge Huber KLDivergence LogCosh MeanAbsolutePercentageError
+        MeanSquaredLogarithmicError Poisson SquaredHinge Tversky binary_focal_crossentropy
+        categorical_focal_crossentropy categorical_generalized_cross_entropy categorical_hinge circle
+        cosine_similarity ctc deserialize dice hinge huber kl_divergence log_cosh mean_absolute_percentage_error
+        mean_squared_logarithmic_error poisson serialize squared_hinge tversky""",
+    "keras.metrics": """
+        AUC BinaryIoU CategoricalHinge ConcordanceCorrelation CosineSimilarity F1Score FBetaScore FalseNegatives
+        FalsePositives Hinge IoU KLDivergence LogCoshError MeanAbsolutePercentageError MeanIoU
+        MeanSquaredLogarithmicError OneHotIoU OneHotMeanIoU PearsonCorrelation Poisson Precision PrecisionAtRecall
+        R2Score Recall RecallAtPrecision RootMeanSquaredError SensitivityAtSpecificity SparseTopKCategoricalAccuracy
+        SpecificityAtSensitivity SquaredHinge Sum TopKCategoricalAccuracy TrueNegatives TruePositives
+        binary_focal_crossentropy categorical_focal_crossentropy categorical_hinge concordance_correlation
+        deserialize hinge huber kl_divergence log_cosh mean_absolute_percentage_error mean_squared_logarithmic_error
+        pearson_correlation poisson serialize sparse_top_k_categorical_accuracy squared_hinge
+        top_k_categorical_accuracy""",
+    "keras.models": """
+        clone_model load_model model_from_json save_model""",
+    "keras.optimizers": """
+        Adadelta Adafactor Adagrad AdamW Adamax Ftrl Lamb Lion LossScaleOptimizer MultiOptimizer Muon Nadam
+        OptimizerMap ScheduleFreeAdamW deserialize legacy schedules serialize""",
+    "keras.regularizers": """
+        OrthogonalRegularizer deserialize orthogonal_regularizer serialize""",
+    "keras.utils": """
+        Config CustomObjectScope FeatureSpace Progbar PyDataset Sequence array_to_img audio_dataset_from_directory
+        bounding_boxes clear_session custom_object_scope deserialize_keras_object disable_interactive_logging
+        enable_interactive_logging get_custom_objects get_file get_registered_name get_registered_object
+        get_source_inputs image_dataset_from_directory img_to_array is_interactive_logging_enabled is_keras_tensor
+        legacy load_img model_to_dot normalize pack_x_y_sample_weight pad_sequences plot_model
+        register_keras_serializable save_img serialize_keras_object split_dataset standardize_dtype
+        text_dataset_from_directory timeseries_dataset_from_array to_categorical unpack_x_y_sample_weight""",
+    "math": """
+        accumulate_n acos acosh approx_max_k approx_min_k asin asinh atan atan2 atanh bessel_i0 bessel_i0e bessel_i1
+        bessel_i1e betainc bincount confusion_matrix cos cosh cumprod cumulative_logsumexp digamma erfc erfcinv
+        erfinv igamma igammac in_top_k invert_permutation is_non_decreasing is_strictly_increasing l2_normalize
+        lbeta lgamma log_sigmoid multiply_no_nan ndtri nextafter polygamma polyval reciprocal_no_nan
+        reduce_euclidean_norm rint scalar_mul segment_max segment_mean segment_min segment_prod segment_sum sin sinh
+        sobol_sample special tan top_k unsorted_segment_max unsorted_segment_mean unsorted_segment_min
+        unsorted_segment_prod unsorted_segment_sqrt_n unsorted_segment_sum xdivy xlog1py xlogy zero_fraction zeta""",
+    "nest": "",
+    "nn": """
+        RNNCellDeviceWrapper RNNCellDropoutWrapper RNNCellResidualWrapper all_candidate_sampler approx_max_k
+        approx_min_k atrous_conv2d atrous_conv2d_transpose avg_pool avg_pool1d avg_pool2d avg_pool3d
+        batch_norm_with_global_normalization batch_normalization bias_add collapse_repeated compute_accidental_hits
+        compute_average_loss conv1d conv1d_transpose conv2d conv2d_transpose conv3d conv3d_transpose conv_transpose
+        convolution crelu ctc_beam_search_decoder ctc_greedy_decoder ctc_loss ctc_unique_labels depth_to_space
+        depthwise_conv2d depthwise_conv2d_backprop_filter depthwise_conv2d_backprop_input dilation2d dropout
+        embedding_lookup embedding_lookup_sparse erosion2d experimental fixed_unigram_candidate_sampler
+        fractional_avg_pool fractional_max_pool in_top_k isotonic_regression l2_loss l2_normalize
+        learned_unigram_candidate_sampler local_response_normalization log_poisson_loss lrn max_pool max_pool1d
+        max_pool2d max_pool3d max_pool_with_argmax moments nce_loss normalize_moments pool
+        safe_embedding_lookup_sparse sampled_softmax_loss scale_regularization_loss separable_conv2d
+        sigmoid_cross_entropy_with_logits softmax_cross_entropy_with_logits space_to_batch space_to_depth
+        sparse_softmax_cross_entropy_with_logits sufficient_statistics top_k weighted_cross_entropy_with_logits
+        weighted_moments with_space_to_batch zero_fraction""",
+    "random": """
+        all_candidate_sampler create_rng_state fixed_unigram_candidate_sampler learned_unigram_candidate_sampler
+        log_uniform_candidate_sampler stateless_parameterized_truncated_normal uniform_candidate_sampler""",
+    "random.experimental": """
+        create_rng_state index_shuffle""",
+    "sparse": """
+        add bincount concat cross cross_hashed expand_dims eye fill_empty_rows from_dense map_values mask maximum
+        minimum reduce_max reduce_sum reorder reset_shape reshape retain sampled_addmm segment_mean segment_sqrt_n
+        segment_sum slice softmax sparse_dense_matmul split to_indicator transpose""",
+    "train": """
+        Checkpoint CheckpointManager CheckpointOptions CheckpointView ClusterDef ClusterSpec Coordinator
+        ExponentialMovingAverage FeatureList FeatureLists JobDef SequenceExample ServerDef TrackableView
+        checkpoints_iterator experimental get_checkpoint_state latest_checkpoint list_variables load_checkpoint
+        load_variable""",
+}
+
+ONLY_IN_V1 = {
+    "compat.v1": """
+        FixedLenFeature FixedLenSequenceFeature InteractiveSession OpError Print Session VarLenFeature angle arg_max
+        arg_min batch_gather ceil conj count_nonzero dimension_at_index dimension_value disable_eager_execution
+        disable_v2_behavior div div_no_nan enable_eager_execution enable_v2_behavior erf expm1 floor_div floordiv
+        floormod get_default_graph get_default_session gfile imag is_finite is_inf is_nan log log1p logging
+        logical_xor mod parse_example parse_single_example placeholder placeholder_with_default py_func python_io
+        random_gamma random_normal random_poisson random_shuffle random_uniform real reciprocal reverse_v2 rsqrt
+        set_random_seed sparse_placeholder sparse_tensor_to_dense squared_difference to_bfloat16 to_complex64
+        to_double to_float to_int32 to_int64 truncated_normal where_v2""",
+    "compat.v1.data": """
+        get_output_classes get_output_shapes get_output_types make_initializable_iterator make_one_shot_iterator""",
+    "compat.v1.gfile": """
+        Copy DeleteRecursively Exists FastGFile GFile Glob IsDirectory ListDirectory MakeDirs MkDir Open Remove
+        Rename Stat Walk""",
+    "compat.v1.io": """
+        TFRecordCompressionType tf_record_iterator""",
+    "compat.v1.logging": """
+        DEBUG ERROR FATAL INFO WARN debug error fatal flush get_verbosity info log log_every_n log_first_n log_if
+        set_verbosity vlog warn warning""",
+    "compat.v1.python_io": """
+        TFRecordCompressionType TFRecordOptions TFRecordWriter tf_record_iterator""",
+    "compat.v1.random": """
+        set_random_seed""",
+}

@@ -1,0 +1,48 @@
+"""All of feedline with TensorFlow 1's names, arguments and meanings, for `import feedline.compat.v1 as tf`."""
+
+from ... import _old_names
+from ..._indexing import where as where_v2
+from .._mirror import mirror
+from ..v2 import enable_v2_behavior
+from ._functions import (
+    Print,
+    batch_gather,
+    div,
+    to_bfloat16,
+    to_complex64,
+    to_double,
+    to_float,
+    to_int32,
+    to_int64,
+    where,
+)
+from ._graphs import (
+    Graph,
+    InteractiveSession,
+    Session,
+    disable_eager_execution,
+    disable_v2_behavior,
+    enable_eager_execution,
+    get_default_graph,
+    get_default_session,
+    placeholder,
+    placeholder_with_default,
+    sparse_placeholder,
+)
+from ._signatures import with_old_signature
+
+__all__ = [
+    "Graph",
+    "InteractiveSession",
+    "Session",
+    "disable_eager_execution",
+    "disable_v2_behavior",
+    "get_default_graph",
+    "get_default_session",
+    "placeholder",
+    "placeholder_with_default",
+    "sparse_placeholder",
+    "where_v2",
+]
+
+mirror(__name__, "feedline", with_old_signature, more=_old_names.PATHS)

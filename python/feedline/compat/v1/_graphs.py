@@ -1,0 +1,37 @@
+"""TensorFlow 1's graph mode. Its switches are accepted, and what needs a graph raises an error that shows the port."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ...data._legacy import refuse
+
+
+def refusal(name: str) -> Callable[..., NoReturn]:
+    def raise_the_port(*args: Any, **kwargs: Any) -> NoReturn:
+        """Raises an error that shows the port."""
+        refuse(name)
+
+    return raise_the_port
+
+
+Graph = refusal("Graph")
+InteractiveSession = refusal("InteractiveSession")
+Session = refusal("Session")
+get_default_graph = refusal("get_default_graph")
+get_default_session = refusal("get_default_session")
+placeholder = refusal("placeholder")
+placeholder_with_default = refusal("placeholder_with_default")
+sparse_placeholder = refusal("sparse_placeholder")
+
+
+def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> None:
+    """Does nothing, as execution is always eager."""
+
+
+def disable_eager_execution() -> None:
+    """Does nothing. Code that goes on to need a graph is told so where it does."""
+
+
+disable_v2_behavior = disable_eager_execution

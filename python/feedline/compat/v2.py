@@ -1,0 +1,12 @@
+"""All of feedline, for `import feedline.compat.v2 as tf`."""
+
+from ._mirror import mirror
+
+__all__ = ["enable_v2_behavior"]
+
+
+def enable_v2_behavior() -> None:
+    """Does nothing, as there is no other behaviour."""
+
+
+mirror(__name__, "feedline")
