@@ -2,7 +2,23 @@
 
 import typing as _typing
 
-from . import _core, _namespaces, _old_names, data, debugging, dtypes, errors, io, math, nest, nn, random, sparse, train
+from . import (
+    _core,
+    _namespaces,
+    _old_names,
+    data,
+    debugging,
+    distribute,
+    dtypes,
+    errors,
+    io,
+    math,
+    nest,
+    nn,
+    random,
+    sparse,
+    train,
+)
 from ._complex import complex
 from ._conversion import constant, convert_to_tensor, is_tensor
 from ._creation import fill, linspace, meshgrid, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like

@@ -62,7 +62,8 @@ class Tensor(_core.TensorBase, Operators):
     `np.asarray(tensor)` is a read-only view, and `tensor.numpy()` a copy that may be changed.
     """
 
-    __slots__ = ("_keras_mask",)
+    __slots__ = ("_kept", "_keras_mask")
+    _kept: object  # Set only for a dataset as a tensor: the Python code that it calls.
     _keras_mask: Tensor | None  # Set only by a layer that knows which steps are padding.
     __eq__ = _method("._elementwise", "equal_operator")  # type: ignore[assignment]
     __ne__ = _method("._elementwise", "not_equal_operator")  # type: ignore[assignment]

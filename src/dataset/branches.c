@@ -46,11 +46,6 @@ fl_status fl_dataset_merge_inputs(fl_dataset *dataset, const fl_arg *inputs) {
     return status;
 }
 
-fl_status fl_block_merge(fl_block *block, const fl_dataset *dataset, size_t index) {
-    if (!fl_has_members(dataset)) fl_block_drop_members(block);
-    return fl_block_mix_keys(block, index);
-}
-
 fl_status fl_branches_open(fl_branches *branches, fl_cursor *cursor, const fl_arg *inputs, const fl_state *saved) {
     FL_TRY(FL_NEW(branches->items, inputs->count));
     branches->count = inputs->count;

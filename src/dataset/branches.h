@@ -15,8 +15,6 @@ static inline bool fl_has_members(const fl_dataset *dataset) { return dataset->l
 fl_status fl_dataset_adopt_inputs(fl_dataset *dataset, const fl_arg *inputs);
 /// The same, for a stage that passes on elements of any of them: its spec is what theirs have in common.
 fl_status fl_dataset_merge_inputs(fl_dataset *dataset, const fl_arg *inputs);
-/// Makes a block of input `index` one of such a stage.
-fl_status fl_block_merge(fl_block *block, const fl_dataset *dataset, size_t index);
 
 /// One of several inputs that are open at once.
 typedef struct fl_branch {

@@ -26,7 +26,7 @@ class Combining(DatasetBase):
 
     def concatenate(self, dataset: Dataset, name: str | None = None) -> Dataset:
         """These elements, then those of `dataset`. They need one structure and the same dtypes; shapes may differ."""
-        return create("concatenate", _merged_spec([self, dataset]), inputs=[self, dataset])
+        return create("concatenate", merged_spec([self, dataset]), inputs=[self, dataset])
 
 
 def _datasets_in(part: Any) -> list[DatasetBase]:
@@ -37,7 +37,7 @@ def _datasets_in(part: Any) -> list[DatasetBase]:
     return [part]
 
 
-def _merged_spec(datasets: list[Any]) -> Any:
+def merged_spec(datasets: list[Any]) -> Any:
     if not datasets:
         raise ValueError("`datasets` cannot be empty")
     for dataset in datasets:

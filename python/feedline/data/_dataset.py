@@ -1,12 +1,14 @@
 """The Dataset class. Its methods are TensorFlow's argument conventions over the library's stages, a family a file."""
 
 from ._batching import Batching
+from ._checking import Checking
 from ._combining import Combining
 from ._folding import Folding
 from ._legacy import Legacy
 from ._mapping import Mapping
 from ._nesting import Nesting
 from ._ordering import Ordering
+from ._sampling import Sampling
 from ._sources import Sources
 from ._storing import Storing
 from ._tuning import Tuning
@@ -14,12 +16,14 @@ from ._tuning import Tuning
 
 class Dataset(
     Batching,
+    Checking,
     Folding,
     Combining,
     Legacy,
     Mapping,
     Nesting,
     Ordering,
+    Sampling,
     Sources,
     Storing,
     Tuning,

@@ -7,11 +7,17 @@ from typing import TYPE_CHECKING
 from .. import _seeds
 from . import _structure
 from ._base import DatasetBase, Varying, create, integer
+from ._options import SHARD_HINT
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
 
 _MANY_SHARDS = 2**62  # Stands in for a traced number of shards, since it suits any index.
+
+
+def seed_args(seed: int | None) -> dict[str, list[int]]:
+    """The arguments of a stage that draws as TensorFlow's does."""
+    return {"drawn_seed": _seeds.next_pair()} if seed is None else {"seed": _seeds.pair_for(seed)}
 
 
 class Ordering(DatasetBase):
@@ -23,10 +29,12 @@ class Ordering(DatasetBase):
         name: str | None = None,
     ) -> Dataset:
         """Picks each element at random from the next `buffer_size`. With a seed, the order is TensorFlow's."""
-        seeds = {"drawn_seed": _seeds.next_pair()} if seed is None else {"seed": _seeds.pair_for(seed)}
         reshuffle = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
         return self._then(
-            "shuffle", buffer_size=integer(buffer_size, "buffer_size"), reshuffle_each_iteration=reshuffle, **seeds
+            "shuffle",
+            buffer_size=integer(buffer_size, "buffer_size"),
+            reshuffle_each_iteration=reshuffle,
+            **seed_args(seed),
         )
 
     def repeat(self, count: int | None = None, name: str | None = None) -> Dataset:
@@ -43,6 +51,8 @@ class Ordering(DatasetBase):
 
     def shard(self, num_shards: int, index: int, name: str | None = None) -> Dataset:
         """Every `num_shards`-th element, from the one at `index` on."""
+        if isinstance(num_shards, int) and num_shards == SHARD_HINT:
+            raise ValueError("`num_shards` is SHARD_HINT, which nothing here fills in; give the number of workers")
         return self._then(
             "shard",
             num_shards=Varying(integer(num_shards, "num_shards"), (_MANY_SHARDS, _MANY_SHARDS)),

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from .. import _core, _dtypes
+from .. import _core, _dtypes, nest
 from .._conversion import convert_to_tensor
 from .._dtypes import DTypeLike, as_dtype
 from .._tensor import Tensor, TracedTensor
+from .._tracing import apply
 from . import _structure
-from ._base import DatasetBase, DatasetSpec, Varying, create, integer, stand_in
+from ._base import UNKNOWN_CARDINALITY, DatasetBase, DatasetSpec, Varying, create, integer, stand_in
 from ._generator import Generator, signature_from
+from ._ordering import seed_args
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
@@ -46,8 +49,32 @@ class Sources(DatasetBase):
     @staticmethod
     def counter(start: Any = 0, step: Any = 1, dtype: DTypeLike = _dtypes.int64, name: str | None = None) -> Dataset:
         """The numbers from `start` by `step`, without end."""
+        if as_dtype(dtype).is_floating:  # By repeated addition, which rounds as TensorFlow's does.
+            first, each = (convert_to_tensor(value, dtype) for value in (start, step))
+            return Sources.counter().scan(first, lambda value, _: (value + each, value))
         steps = {"start": integer(start, "start"), "step": integer(step, "step")}
         return create("counter", _structure.ONE_TENSOR, dtype=as_dtype(dtype)._code, **steps)
+
+    @staticmethod
+    def random(
+        seed: int | None = None, rerandomize_each_iteration: bool | None = None, name: str | None = None
+    ) -> Dataset:
+        """Random int64 numbers from 0 to 2**32 - 1, without end. With a seed, they are TensorFlow's."""
+        anew = bool(rerandomize_each_iteration)
+        return create("random", _structure.ONE_TENSOR, rerandomize_each_iteration=anew, **seed_args(seed))
+
+    @staticmethod
+    def list_files(
+        file_pattern: Any, shuffle: bool | None = None, seed: int | None = None, name: str | None = None
+    ) -> Dataset:
+        """The paths that match a pattern, or any of a list. They are shuffled for each pass, or else sorted."""
+        patterns = nest.map_structure(
+            lambda each: os.fspath(each) if isinstance(each, os.PathLike) else each, file_pattern
+        )
+        paths = Sources.from_tensor_slices(
+            apply("matching_files", convert_to_tensor(patterns, _dtypes.string), require_match=True)
+        )
+        return paths.shuffle(UNKNOWN_CARDINALITY, seed) if shuffle is None or shuffle else paths
 
     @staticmethod
     def from_tensors(tensors: Any, name: str | None = None) -> Dataset:

@@ -20,6 +20,8 @@ class Tuning(DatasetBase):
 
     def with_options(self, options: Options, name: str | None = None) -> Dataset:
         """The same elements, with `options` merged into those of the whole pipeline."""
+        if not isinstance(options, Options):
+            raise TypeError(f"`options` must be a tf.data.Options, not {options!r:.100}")
         threads, budget = options.threading.private_threadpool_size, options.autotune.ram_budget
         result = self._then("with_options", max_threads=threads, ram_budget=budget)
         result._options = self._options.merge(options)

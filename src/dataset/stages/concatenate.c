@@ -35,7 +35,8 @@ static fl_status concatenate_next(fl_cursor *cursor, fl_want want, fl_block **ou
         self->index += fl_is_failure(status); // An input that cannot be opened is one failure.
         FL_TRY(status);
         status = fl_cursor_next(self->current, want, out);
-        if (status == FL_OK) return fl_block_keep_if_ok(fl_block_merge(*out, cursor->dataset, self->index), out);
+        if (status == FL_OK && !fl_has_members(cursor->dataset)) fl_block_drop_members(*out);
+        if (status == FL_OK) return fl_block_keep_if_ok(fl_block_mix_keys(*out, self->index), out);
         if (status != FL_END) return status;
         fl_cursor_close(self->current);
         self->current = NULL;

@@ -4,8 +4,7 @@
 // Elements stay in the slots of one table, and the queue holds slot numbers. So a block is put in, and another taken
 // out, a column at a time.
 #include "base/memory.h"
-#include "base/philox.h"
-#include "dataset/stage.h"
+#include "dataset/words.h"
 
 enum { INPUT, BUFFER_SIZE, SEED, DRAWN_SEED, RESHUFFLE };
 
@@ -28,15 +27,6 @@ static fl_status shuffle_build(fl_dataset *dataset) {
     dataset->traits |= FL_OPENS_INPUT; // On the first read, as in TensorFlow.
     dataset->fetchable = dataset->input->fetchable;
     return fl_dataset_set_seed(dataset, dataset->args[RESHUFFLE].integer);
-}
-
-// Each epoch's stream is seeded by the next two words of the stage's own.
-static fl_philox stream_at(const fl_cursor *cursor, uint64_t position) {
-    const fl_epoch *epoch = &cursor->epoch;
-    if (!cursor->args[RESHUFFLE].integer) return fl_philox_at(epoch->seed[0], epoch->seed[1], position);
-    fl_philox seeds = fl_philox_at(epoch->seed[0], epoch->seed[1], 2 * epoch->number);
-    uint32_t first = fl_philox_next(&seeds), second = fl_philox_next(&seeds);
-    return fl_philox_at(first, second, position);
 }
 
 static fl_status make_room(shuffler *self, const fl_layout *layout, size_t count) {
@@ -103,7 +93,7 @@ static fl_status shuffle_next(fl_cursor *cursor, fl_want want, fl_block **out) {
 
 static fl_status shuffle_open(fl_cursor *cursor, const fl_state *saved) {
     shuffler *self = cursor->own;
-    self->words = stream_at(cursor, fl_state_number(saved, "words"));
+    self->words = fl_cursor_words(cursor, fl_state_number(saved, "words"));
     fl_block *queued = NULL;
     fl_status status = fl_cursor_restore_rows(cursor->input, fl_state_rows(saved, "queue"), &queued);
     if (queued) status = enqueue(cursor, queued);

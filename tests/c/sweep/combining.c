@@ -49,3 +49,31 @@ RECIPE(counter) {
     assert_ok(fl_dataset_create("counter", FL_ARGS(fl_arg_int("start", 4), fl_arg_int("step", 2 - (int)kind)), d));
     test_then(d, "take", FL_ARGS(fl_arg_int("count", 9)));
 }
+
+RECIPE(random) {
+    fl_dataset_release(*d);
+    assert_ok(fl_dataset_create(
+        "random",
+        FL_ARGS(fl_arg_ints("seed", (int64_t[]){1, kind}, 2), fl_arg_int("rerandomize_each_iteration", kind % 2)), d));
+    test_then(d, "take", FL_ARGS(fl_arg_int("count", 9)));
+}
+
+RECIPE(weighted_choice) {
+    fl_tensor *weights = test_tensor((fl_type){FL_FLOAT32, 1, {3}}, (float[]){1, 2, 3});
+    test_then(d, "batch", FL_ARGS(fl_arg_int("batch_size", 2), fl_arg_int("drop_remainder", 1)));
+    test_then(d, "weighted_choice", FL_ARGS(fl_arg_int("count", 3), fl_arg_tensor("weights", weights)));
+    fl_tensor_release(weights);
+}
+
+// The fourth choice is out of range.
+RECIPE(choose_from_datasets) {
+    fl_dataset *choices = shuffled_passes(4, 7);
+    *d = combine("choose_from_datasets", (fl_dataset *[]){shuffled_passes(2, 2), *d, part_of(*d, "take", 5), NULL},
+                 fl_arg_dataset("input", choices), fl_arg_int("stop_on_empty_dataset", kind % 2));
+    fl_dataset_release(choices);
+}
+
+RECIPE(ignore_errors) { test_then(d, "ignore_errors", NULL); }
+RECIPE(assert_cardinality) {
+    test_then(d, "assert_cardinality", FL_ARGS(fl_arg_int("expected_cardinality", LENGTH - 1 + kind % 3)));
+}

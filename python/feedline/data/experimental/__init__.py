@@ -1,13 +1,27 @@
 """The older home of some names of `tf.data`. Most are transformations, for `Dataset.apply`."""
 
 from .._base import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
-from .._options import AutotuneOptions
-from ._sources import Counter, from_list
+from .._options import (
+    SHARD_HINT,
+    AutoShardPolicy,
+    AutotuneAlgorithm,
+    AutotuneOptions,
+    DistributeOptions,
+    ExternalStatePolicy,
+    OptimizationOptions,
+    ServiceOptions,
+    ThreadingOptions,
+)
+from ._inspecting import at, cardinality, from_variant, get_structure, to_variant
+from ._sources import Counter, RandomDataset, choose_from_datasets, from_list, sample_from_datasets
 from ._transformations import (
+    assert_cardinality,
     bucket_by_sequence_length,
-    cardinality,
     enumerate_dataset,
+    ignore_errors,
     map_and_batch,
     parallel_interleave,
+    parse_example_dataset,
+    rejection_resample,
     shuffle_and_repeat,
 )

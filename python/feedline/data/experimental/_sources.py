@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ... import _dtypes
@@ -21,3 +21,26 @@ def from_list(elements: Iterable[Any], name: str | None = None) -> Dataset:
     if not (elements := list(elements)):
         raise ValueError("`elements` cannot be empty; for an empty dataset use Dataset.range(0)")
     return listed(elements)
+
+
+class RandomDataset(Dataset):
+    """`Dataset.random`."""
+
+    def __init__(
+        self, seed: int | None = None, rerandomize_each_iteration: bool | None = None, name: str | None = None
+    ) -> None:
+        self._become(Dataset.random(seed, rerandomize_each_iteration))
+
+
+def choose_from_datasets(
+    datasets: Sequence[Dataset], choice_dataset: Dataset, stop_on_empty_dataset: bool = False
+) -> Dataset:
+    """`Dataset.choose_from_datasets`, but by default it goes on after a dataset has ended."""
+    return Dataset.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
+
+
+def sample_from_datasets(
+    datasets: Sequence[Dataset], weights: Any = None, seed: int | None = None, stop_on_empty_dataset: bool = False
+) -> Dataset:
+    """`Dataset.sample_from_datasets`."""
+    return Dataset.sample_from_datasets(datasets, weights, seed, stop_on_empty_dataset)

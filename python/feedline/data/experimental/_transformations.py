@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..._tensor import Tensor
+from ..._parsing import parse_example
+from .._base import integer
 from .._dataset import Dataset
 
 Transformation = Callable[[Dataset], Dataset]
-
-
-def cardinality(dataset: Dataset) -> Tensor:
-    """`dataset.cardinality()`."""
-    return dataset.cardinality()
 
 
 def enumerate_dataset(start: int = 0) -> Transformation:
@@ -65,3 +61,28 @@ def bucket_by_sequence_length(
     buckets = element_length_func, bucket_boundaries, bucket_batch_sizes
     padding = padded_shapes, padding_values, pad_to_bucket_boundary, no_padding
     return lambda dataset: dataset.bucket_by_sequence_length(*buckets, *padding, drop_remainder)
+
+
+def ignore_errors(log_warning: bool = False) -> Transformation:
+    """`Dataset.ignore_errors`."""
+    return lambda dataset: dataset.ignore_errors(log_warning)
+
+
+def rejection_resample(
+    class_func: Callable[..., Any], target_dist: Any, initial_dist: Any = None, seed: int | None = None
+) -> Transformation:
+    """`Dataset.rejection_resample`."""
+    return lambda dataset: dataset.rejection_resample(class_func, target_dist, initial_dist, seed)
+
+
+def assert_cardinality(expected_cardinality: int) -> Transformation:
+    """Gives a dataset a known cardinality. A pass that finds another raises `FailedPreconditionError`."""
+    expected = integer(expected_cardinality, "expected_cardinality")
+    return lambda dataset: dataset._then("assert_cardinality", expected_cardinality=expected)
+
+
+def parse_example_dataset(
+    features: Mapping[str, Any], num_parallel_calls: int = 1, deterministic: bool | None = None
+) -> Transformation:
+    """A `map` of `tf.io.parse_example`, for batches of records."""
+    return lambda dataset: dataset.map(lambda records: parse_example(records, features), num_parallel_calls)
