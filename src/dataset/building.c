@@ -1,4 +1,5 @@
 // What the `build` of stages share.
+#include "base/memory.h"
 #include "base/process.h"
 
 #include "dataset/stage.h"
@@ -10,6 +11,17 @@ fl_status fl_dataset_set_spec(fl_dataset *dataset, const fl_spec *structure, con
     fl_release(dataset->spec);
     dataset->spec = spec;
     return FL_OK;
+}
+
+fl_status fl_dataset_set_spec_of_outputs(fl_dataset *dataset, const fl_spec *structure, const fl_function *function,
+                                         size_t first) {
+    size_t count = fl_function_output_count(function) - first;
+    fl_type *types = NULL;
+    FL_TRY(FL_NEW(types, count));
+    for (size_t i = 0; i < count; i++) types[i] = *fl_function_output_type(function, first + i);
+    fl_status status = fl_dataset_set_spec(dataset, structure, types, count);
+    free(types);
+    return status;
 }
 
 fl_status fl_dataset_set_seed(fl_dataset *dataset, bool new_epoch_each_pass) {
@@ -43,7 +55,30 @@ fl_status fl_check_function_takes(const fl_function *function, size_t first, con
     return FL_OK;
 }
 
+// A dataset that outlives the call takes its epochs in the order of the calls, as if they were a variable.
+static fl_status adopt_effects_of_reading(void *self, fl_dataset *read, bool is_used) {
+    fl_dataset *dataset = self;
+    dataset->traits |= read->all_traits & (FL_CALLS_FOREIGN | FL_USES_VARIABLES);
+    if (is_used && read->all_traits & FL_TAKES_EPOCHS) dataset->traits |= FL_USES_VARIABLES;
+    return is_used ? FL_OK : fl_visit_datasets(read->args, adopt_effects_of_reading, dataset);
+}
+
+// A function may read the datasets that it holds, and those that reach it as elements.
+static fl_status adopt_datasets(fl_dataset *dataset, const fl_function *function) {
+    bool takes_datasets = false;
+    for (size_t i = 0; i < fl_function_input_count(function); i++)
+        takes_datasets |= fl_function_input_type(function, i)->dtype == FL_HANDLE;
+    for (const fl_dataset *before = dataset->input; takes_datasets && before; before = before->input) {
+        dataset->traits |= before->all_traits & (FL_CALLS_FOREIGN | FL_USES_VARIABLES);
+        for (size_t i = 0; i < before->other_count; i++)
+            FL_TRY(adopt_effects_of_reading(dataset, before->others[i], true));
+    }
+    return fl_visit_datasets(FL_ARGS(fl_arg_function("function", (fl_function *)function)), adopt_effects_of_reading,
+                             dataset);
+}
+
 fl_status fl_dataset_adopt_effects(fl_dataset *dataset, const fl_function *function) {
+    if (fl_function_has(function, FL_OP_READS_DATASET)) FL_TRY(adopt_datasets(dataset, function));
     if (fl_function_has(function, FL_OP_FOREIGN)) dataset->traits |= FL_CALLS_FOREIGN;
     if (fl_function_has(function, FL_OP_READS_VARIABLE | FL_OP_WRITES_VARIABLE)) dataset->traits |= FL_USES_VARIABLES;
     if (!fl_function_has(function, FL_OP_RANDOM)) return FL_OK;

@@ -86,6 +86,9 @@ fl_status fl_dataset_blame(const fl_dataset *dataset, fl_status status);
 
 /// Replaces the spec by `structure` (as in fl_spec_with_types) with these types.
 fl_status fl_dataset_set_spec(fl_dataset *dataset, const fl_spec *structure, const fl_type *types, size_t count);
+/// The same, with the types of the outputs of `function` from `first` on.
+fl_status fl_dataset_set_spec_of_outputs(fl_dataset *dataset, const fl_spec *structure, const fl_function *function,
+                                         size_t first);
 /// Makes the stage FL_SEEDED, by its `seed` argument, or else `drawn_seed`, or else by chance. Each is a pair.
 fl_status fl_dataset_set_seed(fl_dataset *dataset, bool new_epoch_each_pass);
 /// Sets the traits that follow from the ops of a function that the stage runs.

@@ -61,6 +61,7 @@ enum {
     FL_OP_READS_VARIABLE = 1 << 4,
     FL_OP_WRITES_VARIABLE = 1 << 5, ///< Any of those among its arguments. Runs even if its results are unused.
     FL_OP_FOREIGN = 1 << 6,         ///< Calls foreign code. Runs even if its results are unused.
+    FL_OP_READS_DATASET = 1 << 16,  ///< And so has the effects of that dataset, which only a stage can look up.
     // These three let static shapes be traced through shape arithmetic, such as stack([shape(x)[0], 3]).
     FL_OP_GIVES_SHAPE = 1 << 7,    ///< The kernel reads only its input's type, and gives -1 for what is unknown.
     FL_OP_MOVES_FIRST = 1 << 8,    ///< Each item of the output is an item of the first input.

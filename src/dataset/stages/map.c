@@ -1,5 +1,4 @@
 // map: a function of each element. `structure` nests its outputs; without it, several make a tuple.
-#include "base/memory.h"
 #include "dataset/apply.h"
 #include "dataset/stage.h"
 
@@ -9,13 +8,7 @@ static fl_status map_build(fl_dataset *dataset) {
     const fl_function *function = dataset->args[FUNCTION].function;
     FL_TRY(fl_dataset_adopt_function(dataset, function));
     dataset->fetchable = fl_fetches_through(dataset);
-    size_t count = fl_function_output_count(function);
-    fl_type *types = NULL;
-    FL_TRY(FL_NEW(types, count));
-    for (size_t i = 0; i < count; i++) types[i] = *fl_function_output_type(function, i);
-    fl_status status = fl_dataset_set_spec(dataset, dataset->args[STRUCTURE].spec, types, count);
-    free(types);
-    return status;
+    return fl_dataset_set_spec_of_outputs(dataset, dataset->args[STRUCTURE].spec, function, 0);
 }
 
 static fl_status map_transform(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out) {

@@ -1,7 +1,6 @@
 // scan: a function of a state and each element gives the new state and then an output, which `structure` nests.
 // An element for which it fails leaves the state as it was.
 #include "base/interrupt.h"
-#include "base/memory.h"
 #include "dataset/fold.h"
 #include "dataset/stage.h"
 
@@ -20,14 +19,7 @@ static fl_status scan_build(fl_dataset *dataset) {
     FL_TRY(fl_fold_check(function, initial->count));
     for (size_t i = 0; i < initial->count; i++) FL_TRY(fl_fold_check_state(function, i, &initial->tensors[i]->type));
     FL_TRY(fl_dataset_adopt_effects(dataset, function));
-
-    size_t count = fl_function_output_count(function) - initial->count;
-    fl_type *types = NULL;
-    FL_TRY(FL_NEW(types, count));
-    for (size_t i = 0; i < count; i++) types[i] = *fl_function_output_type(function, initial->count + i);
-    fl_status status = fl_dataset_set_spec(dataset, dataset->args[STRUCTURE].spec, types, count);
-    free(types);
-    return status;
+    return fl_dataset_set_spec_of_outputs(dataset, dataset->args[STRUCTURE].spec, function, initial->count);
 }
 
 // For the next `count` elements of the inbox: their tags, and room for their outputs.
