@@ -11,6 +11,7 @@ from . import (
     distribute,
     dtypes,
     errors,
+    experimental,
     io,
     math,
     nest,
@@ -138,6 +139,7 @@ from ._shaping import (
 )
 from ._sparse import SparseTensor, SparseTensorSpec
 from ._tensor import Tensor
+from .data._optional import OptionalSpec
 from .debugging import Assert, assert_equal, assert_greater, assert_less, assert_rank
 from .math import truediv
 

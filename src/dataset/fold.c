@@ -19,7 +19,7 @@ fl_status fl_fold_check(const fl_function *function, size_t width) {
 
 fl_status fl_fold_open(fl_fold *fold, const fl_function *function, fl_tensor *const *initial, size_t width) {
     size_t input_count = fl_function_input_count(function);
-    *fold = (fl_fold){function, width};
+    *fold = (fl_fold){function, width, input_count - width};
     FL_TRY(FL_NEW(fold->state, input_count + fl_function_output_count(function)));
     fold->outputs = fold->state + input_count + width;
     for (size_t i = 0; initial && i < width; i++) fold->state[i] = fl_retain(initial[i]);
@@ -27,7 +27,7 @@ fl_status fl_fold_open(fl_fold *fold, const fl_function *function, fl_tensor *co
 }
 
 void fl_fold_close(fl_fold *fold) {
-    if (fold->state) fl_tensors_release(fold->state, fold->state_width);
+    if (fold->state) fl_tensors_release(fold->state, fold->state_width + fold->element_width);
     free(fold->state);
 }
 
@@ -44,16 +44,22 @@ static fl_status keep_new_state(fl_fold *fold, fl_tensor **results) {
     return status;
 }
 
+fl_status fl_fold_advance(fl_fold *fold, const fl_draw *draw) {
+    fl_tensor **results = fl_fold_element(fold) + fold->element_width;
+    fl_status status = fl_function_run_unchecked(fold->function, fold->state, draw, results);
+    fl_tensors_release(fl_fold_element(fold), fold->element_width);
+    return status == FL_OK ? keep_new_state(fold, results) : status;
+}
+
 fl_status fl_fold_step(fl_fold *fold, const fl_epoch *epoch, const fl_block *block, size_t row) {
-    size_t width = fl_function_input_count(fold->function) - fold->state_width;
-    fl_tensor **element = fold->state + fold->state_width, **results = element + width;
     fl_draw draw = {{epoch->seed[0], epoch->seed[1]}, epoch->number, fl_block_tags(block)[row].key};
     fl_status status = FL_OK;
-    for (size_t i = 0; i < width && status == FL_OK; i++)
-        status = fl_block_get(block, FL_FIRST_COMPONENT + i, row, &element[i]);
-    if (status == FL_OK) status = fl_function_run_unchecked(fold->function, fold->state, &draw, results);
-    fl_tensors_release(element, width);
-    if (status == FL_OK) status = keep_new_state(fold, results);
+    for (size_t i = 0; i < fold->element_width && status == FL_OK; i++)
+        status = fl_block_get(block, FL_FIRST_COMPONENT + i, row, &fl_fold_element(fold)[i]);
+    if (status == FL_OK)
+        status = fl_fold_advance(fold, &draw);
+    else
+        fl_tensors_release(fl_fold_element(fold), fold->element_width);
     return fl_is_failure(status) ? fl_block_blame(block, row, status) : status;
 }
 

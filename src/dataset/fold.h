@@ -6,7 +6,7 @@
 
 typedef struct fl_fold {
     const fl_function *function;
-    size_t state_width;
+    size_t state_width, element_width;
     fl_tensor **state;   ///< Owned, and followed by room for the other inputs.
     fl_tensor **outputs; ///< Those that follow the new state. The caller takes them over after each step.
 } fl_fold;
@@ -20,7 +20,11 @@ fl_status fl_fold_check_state(const fl_function *function, size_t index, const f
 fl_status fl_fold_open(fl_fold *fold, const fl_function *function, fl_tensor *const *initial, size_t width);
 void fl_fold_close(fl_fold *fold);
 
-/// Takes in one element, with the random draws of its key. A failure leaves the state as it was.
+/// Room for the components of the next element.
+static inline fl_tensor **fl_fold_element(const fl_fold *fold) { return fold->state + fold->state_width; }
+/// Takes in those, and releases them. A failure leaves the state as it was.
+fl_status fl_fold_advance(fl_fold *fold, const fl_draw *draw);
+/// The same for an element of a block, with the random draws of its key.
 fl_status fl_fold_step(fl_fold *fold, const fl_epoch *epoch, const fl_block *block, size_t row);
 
 /// Adds a state's tensors to `saved`, and takes them out again.

@@ -12,13 +12,14 @@ from ._sampling import Sampling
 from ._sources import Sources
 from ._storing import Storing
 from ._tuning import Tuning
+from ._windowing import Windowing
 
 
 class Dataset(
     Batching,
     Checking,
-    Folding,
     Combining,
+    Folding,
     Legacy,
     Mapping,
     Nesting,
@@ -27,6 +28,7 @@ class Dataset(
     Sources,
     Storing,
     Tuning,
+    Windowing,
 ):
     """A plan of how to make a sequence of elements, each a tensor or a nest of tuples and dicts of them.
 

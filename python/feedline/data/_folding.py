@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from .. import _seeds
+from .._tracing import apply_many, current_trace, run_now
 from . import _structure
 from ._base import DatasetBase, create
 from ._functions import StageFunction, trace_function, trace_on_elements
@@ -20,7 +22,7 @@ def trace_until_settled(
     native: bool | None,
     new_state: Callable[[Any], Any] = lambda result: result,
 ) -> tuple[StageFunction, Any]:
-    """Traces a function of a state and an element again and again, forgetting whichever of the state's sizes it changes.
+    """Traces a function of a state and an element repeatedly, forgetting those of the state's sizes that it changes.
 
     Gives the last trace, and the spec that holds for every state.
     """
@@ -64,6 +66,34 @@ class Folding(DatasetBase):
         return create(
             "scan", spec, state_spec, input=self, initial_state=initial or None, function=traced, structure=structure
         )
+
+    def reduce(
+        self,
+        initial_state: Any,
+        reduce_func: Callable[[Any, Any], Any],
+        name: str | None = None,
+        *,
+        native: bool | None = None,
+    ) -> Any:
+        """The state after `state = reduce_func(state, element)` for every element, as in `scan`."""
+        state_spec, initial = _structure.split(initial_state)
+        traced, state_spec = trace_until_settled(reduce_func, state_spec, self._element_spec, native)
+        inputs, args = [*self._decompose()[1], *initial, *traced.captured], {"function": traced.handle}
+        if trace := current_trace():
+            trace.draws |= traced.draws
+            trace.python_calls.append(traced.python_calls)
+            return _structure.join(state_spec, apply_many("reduce_dataset", *inputs, **args))
+        first, second = _seeds.next_function_pair() if traced.draws else (0, 0)
+        return _structure.join(state_spec, run_now("reduce_dataset", inputs, args, (first, second, 0)))
+
+    def get_single_element(self, name: str | None = None) -> Any:
+        """The only element. It is an error if there are more, or none."""
+        spec = _structure.native_spec(self._element_spec)
+        return _structure.join(self._element_spec, apply_many("get_single_element", *self._decompose()[1], spec=spec))
+
+    def unique(self, name: str | None = None) -> Dataset:
+        """Each distinct element once, where it first appears. An element is one tensor of integers or strings."""
+        return self._then("unique")
 
     def take_while(
         self, predicate: Callable[..., Any], name: str | None = None, *, native: bool | None = None

@@ -1,6 +1,7 @@
 """The older home of some names of `tf.data`. Most are transformations, for `Dataset.apply`."""
 
 from .._base import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
+from .._optional import Optional
 from .._options import (
     SHARD_HINT,
     AutoShardPolicy,
@@ -11,6 +12,17 @@ from .._options import (
     OptimizationOptions,
     ServiceOptions,
     ThreadingOptions,
+)
+from .._windowing import Reducer
+from ._folding import (
+    get_next_as_optional,
+    get_single_element,
+    group_by_reducer,
+    group_by_window,
+    pad_to_cardinality,
+    scan,
+    take_while,
+    unique,
 )
 from ._inspecting import at, cardinality, from_variant, get_structure, to_variant
 from ._sources import Counter, RandomDataset, choose_from_datasets, from_list, sample_from_datasets
