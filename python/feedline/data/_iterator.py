@@ -10,6 +10,7 @@ from ..errors import OutOfRangeError
 
 if TYPE_CHECKING:
     from ._base import DatasetBase
+    from ._optional import Optional
 
 atexit.register(_core.close_iterators)
 
@@ -44,6 +45,15 @@ class Iterator(_Pass):
             return next(self)
         except StopIteration:
             raise OutOfRangeError("the iterator has no more elements") from None
+
+    def get_next_as_optional(self) -> Optional:
+        """The next element as a `tf.experimental.Optional`, which is empty at the end."""
+        from ._optional import Optional
+
+        try:
+            return Optional._holding(next(self), self.element_spec)
+        except StopIteration:
+            return Optional.empty(self.element_spec)
 
 
 class NumpyIterator(_Pass):
