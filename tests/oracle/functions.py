@@ -12,7 +12,8 @@ NAMESPACES = ["", "math", "nn", "linalg", "bitwise", "random", "debugging", "dty
 EXEMPT = """
     as_dtype case cond control_dependencies device executing_eagerly function get_static_value is_tensor map_fn
     name_scope numpy_function print py_function random.set_seed switch_case while_loop vectorized_map foldl foldr scan
-    init_scope no_op group type_spec_from_value get_logger
+    init_scope no_op group type_spec_from_value get_logger broadcast_static_shape assert_same_float_dtype
+    is_numeric_tensor get_global_generator set_global_generator
 """.split()  # noqa: SIM905
 
 
@@ -68,6 +69,27 @@ def contraction(d):
     return Call(equation, *(d.tensor([sizes[letter] for letter in term]) for term in terms))
 
 
+def gathering(d):
+    batch = d.pick(0, d.int(0, d.axis % d.rank))
+    indices = d.ids(d.shape[:batch] + d.dims(), d.length + d.pick(0, 0, 1))
+    return Call(d.x, indices, axis=d.axis, batch_dims=batch)
+
+
+def subscript(d):
+    def bound():
+        return d.pick(None, d.int(-5, 5), np.int32(d.int(-5, 5)))
+
+    def part():
+        return d.pick(
+            None, d.int(-2, 2), np.int32(d.int(-2, 2)), *[slice(bound(), bound(), d.pick(None, 2, -1, -2))] * 3
+        )
+
+    parts = [part() for _ in range(d.int(1, d.rank))]
+    if d.flag():
+        parts.insert(d.int(0, len(parts)), ...)
+    return Call(d.x, tuple(parts))
+
+
 def seed(d):
     return d.ids([2], 1000)
 
@@ -102,6 +124,16 @@ entry("polyval", FLOAT, lambda d: Call([d.tensor([]) for _ in range(d.int(1, 3))
 entry("cast", [*NUMBER, "bool"], lambda d: Call(d.like(low=0, high=100), d.pick(*NUMBER, "bool")))
 entry("saturate_cast", REAL, lambda d: Call(d.like(low=-100, high=100), d.pick(*REAL)))
 entry("bitcast", INTEGER, lambda d: Call(d.tensor([*d.shape, d.pick(2, 4)]), d.pick(*INTEGER, "float32")))
+
+# Operators.
+entry("Tensor.__getitem__", ANY, subscript, ranks=(1, 4))
+entry("Tensor.__neg__ Tensor.__abs__", NUMBER, unary)
+entry("Tensor.__invert__", [*INTEGER, "bool"], unary)
+for kind in ["add", "sub", "mul", "truediv", "floordiv", "mod"]:
+    entry(f"Tensor.__{kind}__ Tensor.__r{kind}__", REAL, lambda d: Call(d.x, d.pick(d.other(), 3, 2.0, [1, 2])))
+for kind in ["lt", "le", "gt", "ge"]:
+    entry(f"Tensor.__{kind}__", REAL, lambda d: Call(d.x, d.pick(d.other(), 3, 2.0)), edges=True)
+entry("Tensor.__and__ Tensor.__or__ Tensor.__xor__", [*INTEGER, "bool"], lambda d: Call(d.x, d.other()))
 
 # Reductions and scans.
 entry("reduce_sum reduce_mean", NUMBER, reduction)
@@ -197,7 +229,7 @@ entry("pad", REAL, lambda d: Call(d.x, d.ids([d.rank, 2], 3), d.pick("CONSTANT",
 # Picking and placing.
 entry("slice", ANY, lambda d: Call(d.x, [d.int(0, n) for n in d.shape], d.ids([d.rank], 3, "int32") - 1), ranks=SOME)
 entry("strided_slice", ANY, lambda d: Call(d.x, [d.int(-4, 4)], [d.int(-4, 4)], [d.pick(1, 2, -1)]), ranks=SOME)
-entry("gather", ANY, lambda d: Call(d.x, d.ids(d.dims(), d.length + d.pick(0, 0, 1)), axis=d.axis), ranks=SOME)
+entry("gather", ANY, gathering, ranks=SOME)
 entry("gather_nd", ANY, lambda d: Call(d.x, scattered(d)[0]), ranks=SOME)
 entry("boolean_mask", ANY, lambda d: Call(d.x, d.tensor(d.shape[: d.int(1, d.rank)], "bool")), ranks=SOME)
 entry("where", ANY, lambda d: d.pick(Call(d.like("bool")), Call(d.other("bool"), d.x, d.other())))
@@ -231,6 +263,8 @@ entry(
     "stateless_normal stateless_truncated_normal", FLOAT, lambda d: Call(d.shape, seed(d), dtype=d.dtype), values=False
 )
 entry("stateless_categorical", FLOAT, lambda d: Call(d.x, d.n, seed(d)), ranks=MATRIX, values=False)
+entry("stateless_binomial", ["float32"], lambda d: Call(d.shape, seed(d), d.like(low=1), 0.3), values=False)
+entry("stateless_gamma stateless_poisson", ["float32"], lambda d: Call(d.shape, seed(d), d.like(low=1)), values=False)
 entry("random.split random.fold_in", INDEX, lambda d: Call(seed(d), d.int(1, 4)), values=False)
 
 # Checks, which give nothing or raise.

@@ -14,16 +14,18 @@ import warnings
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # Its own kernels, the same on every CPU.
 
-import departures
 import numpy as np
 import tensorflow
+from departures import DEPARTURES
 from drawing import Draw, is_inexact
 from functions import ENTRIES, EXEMPT, NAMESPACES
 
 import feedline
 
 GUIDE = pathlib.Path(__file__).resolve().parents[2] / "docs/migrating.md"
-NO_KERNEL = re.compile(r"Could not find device for node|list of allowed values|No OpKernel|data type is not supported")
+NO_KERNEL = re.compile(
+    r"Could not find device for node|list of allowed values|No OpKernel|data type is not supported|not inexact"
+)
 TOLERANCES = {"bfloat16": 4e-2, "float16": 6e-3, "float32": 2e-5, "complex64": 2e-5, "float64": 1e-10}
 
 
@@ -40,12 +42,14 @@ def public_functions():
             ours, theirs = find(feedline, path), find(tensorflow, path)
             if name[0] != "_" and inspect.isroutine(ours) and theirs is not None:
                 paths.setdefault((name, ours, theirs), path)
-    return sorted(paths.values())
+    return sorted([*paths.values(), *(path for path in ENTRIES if path.startswith("Tensor."))])
 
 
 def replace_arrays(value, replace):
     if isinstance(value, dict):
         return {key: replace_arrays(item, replace) for key, item in value.items()}
+    if isinstance(value, slice):
+        return slice(*replace_arrays([value.start, value.stop, value.step], replace))
     if isinstance(value, list | tuple):
         return type(value)(replace_arrays(item, replace) for item in value)
     return replace(np.asarray(value)) if isinstance(value, np.ndarray | np.generic) else value
@@ -118,14 +122,14 @@ def difference(ours, theirs, values):
 def check(path, entry, seed, tally):
     """The first difference of one trial, in words, or None."""
     draw = Draw(f"{path} {seed}", entry.dtypes, entry.ranks, entry.edges)
-    call = entry.arguments(draw)
+    call, name = entry.arguments(draw), path.split(".")[-1]
     theirs = outcome(eagerly, tensorflow, path, call)
     tally["raised" if isinstance(theirs, Exception) else "computed"] += 1
     for run in (eagerly, traced):
         ours = outcome(run, feedline, path, call)
         if not (found := difference(ours, theirs, entry.values)):
             continue
-        if departures.reason_for(path.split(".")[-1], draw, ours, theirs):
+        if any(name in names.split() and applies(draw, ours, theirs) for names, _, applies in DEPARTURES):
             tally["departed"] += 1
         # TensorFlow traces slowly, so it does only when its eager answer is not ours.
         elif run is eagerly or difference(ours, outcome(traced, tensorflow, path, call), entry.values):
@@ -164,7 +168,7 @@ def main():
         totals["faults"] += len(faults)
         for fault in sorted(faults, key=len)[: options.show]:
             print(f"[{len(faults)}] {fault}", flush=True)
-    for _, reason, _ in departures.DEPARTURES:
+    for _, reason, _ in DEPARTURES:
         if reason not in GUIDE.read_text():
             totals["faults"] += 1
             print(f"docs/migrating.md does not say: {reason}")
