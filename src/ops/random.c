@@ -27,9 +27,7 @@ fl_philox fl_call_stream(const fl_call *call) {
     const fl_tensor *seed = call->inputs[call->input_count - 1];
     uint64_t first = (uint64_t)fl_tensor_int(seed, 0), second = (uint64_t)fl_tensor_int(seed, 1);
     if (call->args[0].integer) return fl_philox_at((uint64_t)fl_tensor_int(seed, 2), second, 4 * first);
-    uint32_t mixed[4];
-    fl_philox_block(UINT64_C(0x02461E293EC8F720), second, first, mixed);
-    return fl_philox_at((uint64_t)mixed[1] << 32 | mixed[0], (uint64_t)mixed[3] << 32 | mixed[2], 0);
+    return fl_stateless_stream(first, second);
 }
 
 // Draws items `first` to `first + count - 1` of a tensor, at most CHUNK, and may write on to the next multiple of 4.

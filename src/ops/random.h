@@ -25,3 +25,14 @@ static inline double fl_next_double(fl_philox *stream) {
     int64_t high = fl_philox_next(stream) & 0xFFFFF;
     return (double)(high << 32 | fl_philox_next(stream)) * 0x1p-52;
 }
+
+static inline fl_philox fl_stateless_stream(uint64_t first_seed, uint64_t second_seed) {
+    uint32_t mixed[4];
+    fl_philox_block(UINT64_C(0x02461E293EC8F720), second_seed, first_seed, mixed);
+    return fl_philox_at((uint64_t)mixed[1] << 32 | mixed[0], (uint64_t)mixed[3] << 32 | mixed[2], 0);
+}
+
+/// Turns logits into running sums of their weights. One that is not finite weighs nothing.
+void fl_accumulate_weights(double *row, size_t classes);
+/// Draws a class by such sums. Gives `classes` if nothing has any weight.
+size_t fl_draw_class(fl_philox *stream, const double *sums, size_t classes);

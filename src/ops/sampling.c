@@ -46,17 +46,17 @@ static fl_status categorical_shape(fl_call *call) {
     return FL_OK;
 }
 
-// Turns logits into running sums of their weights. One that is not finite weighs nothing.
-static void accumulate_weights(double *row, size_t classes) {
+void fl_accumulate_weights(double *row, size_t classes) {
     double greatest = -INFINITY, sum = 0;
     for (size_t i = 0; i < classes; i++)
         if (isfinite(row[i])) greatest = fmax(greatest, row[i]);
     for (size_t i = 0; i < classes; i++) row[i] = sum += isfinite(row[i]) ? exp(row[i] - greatest) : 0;
 }
 
-static size_t first_above(const double *sums, size_t count, double point) {
+size_t fl_draw_class(fl_philox *stream, const double *sums, size_t classes) {
+    double point = fl_next_double(stream) * sums[classes - 1];
     size_t low = 0;
-    for (size_t high = count; low < high;) {
+    for (size_t high = classes; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (sums[middle] > point)
             high = middle;
@@ -75,10 +75,9 @@ static fl_status categorical_run(fl_call *call) {
     FL_TRY(FL_NEW(sums, classes));
     for (size_t row = 0; row < out->count / samples; row++) {
         fl_convert(sums, FL_FLOAT64, fl_item_at(logits, (int64_t)(row * classes)), logits->type.dtype, classes);
-        accumulate_weights(sums, classes);
+        fl_accumulate_weights(sums, classes);
         int64_t *picks = (int64_t *)out->data + row * samples;
-        for (size_t i = 0; i < samples; i++)
-            picks[i] = (int64_t)first_above(sums, classes, fl_next_double(&stream) * sums[classes - 1]);
+        for (size_t i = 0; i < samples; i++) picks[i] = (int64_t)fl_draw_class(&stream, sums, classes);
     }
     free(sums);
     return FL_OK;

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "dataset/stage.h"
+#include "ops/random.h"
 #include "tensor/convert.h"
 
 enum { INPUT, COUNT, WEIGHTS };
@@ -22,17 +23,17 @@ static fl_status check_weights(const fl_type *type, int64_t count) {
 // The detour through logarithms rounds as TensorFlow does.
 static fl_status running_sums(const fl_tensor *weights, int64_t count, double *sums) {
     FL_TRY(check_weights(&weights->type, count));
-    double largest = -INFINITY, total = 0;
+    bool has_weight = false;
     for (size_t i = 0; i < weights->count; i++) {
         double weight = fl_tensor_real(weights, i);
         if (!isfinite(weight) || weight < 0)
             return fl_error_set(FL_INVALID_ARGUMENT, "`weights` must be finite and not negative, and one is %g",
                                 weight);
         sums[i] = weights->type.dtype == FL_FLOAT32 ? logf((float)weight) : log(weight);
-        largest = fmax(largest, sums[i]);
+        has_weight |= weight > 0;
     }
-    if (isinf(largest)) return fl_error_set(FL_INVALID_ARGUMENT, "`weights` cannot all be 0");
-    for (size_t i = 0; i < weights->count; i++) sums[i] = total += exp(sums[i] - largest);
+    if (!has_weight) return fl_error_set(FL_INVALID_ARGUMENT, "`weights` cannot all be 0");
+    fl_accumulate_weights(sums, weights->count);
     return FL_OK;
 }
 
@@ -49,24 +50,6 @@ static fl_status choice_build(fl_dataset *dataset) {
     return fl_dataset_set_spec(dataset, NULL, &(fl_type){.dtype = FL_INT64}, 1);
 }
 
-static int64_t draw(const uint64_t seeds[2], const double *sums, int64_t count) {
-    fl_philox mixed = fl_philox_at(UINT64_C(0x02461E293EC8F720), seeds[1], 4 * seeds[0]);
-    fl_philox_load_block(&mixed);
-    const uint32_t *m = mixed.block;
-    fl_philox words = fl_philox_at((uint64_t)m[1] << 32 | m[0], (uint64_t)m[3] << 32 | m[2], 0);
-    int64_t top = fl_philox_next(&words) & 0xFFFFF;
-    double point = (double)(top << 32 | fl_philox_next(&words)) * 0x1p-52 * sums[count - 1];
-    int64_t low = 0, high = count - 1;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (sums[middle] > point)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
 static fl_status draw_all(const fl_dataset *dataset, const fl_block *in, double *sums, int64_t *choices) {
     int64_t count = dataset->args[COUNT].integer;
     const fl_tensor *fixed = dataset->args[WEIGHTS].tensor;
@@ -81,7 +64,8 @@ static fl_status draw_all(const fl_dataset *dataset, const fl_block *in, double 
             FL_TRY(status);
         }
         const uint64_t *pair = seeds->dense ? (const uint64_t *)seeds->dense->data + 2 * row : seeds->items[row]->data;
-        choices[row] = draw(pair, sums, count);
+        fl_philox stream = fl_stateless_stream(pair[0], pair[1]);
+        choices[row] = (int64_t)fl_draw_class(&stream, sums, (size_t)count);
     }
     return FL_OK;
 }
