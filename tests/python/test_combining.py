@@ -299,3 +299,27 @@ def test_parse_example_dataset():
     record = tf.train.Example(features=tf.train.Features(feature={"n": feature})).SerializeToString()
     parse = old.parse_example_dataset({"n": tf.io.FixedLenFeature([], tf.int64)})
     assert values(Dataset.from_tensors([record] * 2).apply(parse)) == [{"n": [7, 7]}]
+
+
+def test_matching_files_may_find_none(tmp_path):
+    touch(tmp_path, "b", "a")
+    assert tf.io.matching_files(tmp_path / "?").numpy().tolist() == [bytes(tmp_path / name) for name in "ab"]
+    assert tf.io.matching_files(tmp_path / "c*").shape == [0]
+
+
+@pytest.mark.parametrize("compression", [None, "GZIP"])
+def test_a_dataset_is_written_as_records(tmp_path, compression):
+    writer = old.TFRecordWriter(tmp_path / "records", compression)
+    writer.write(Dataset.from_tensor_slices([b"a", b"", b"b\0"]))
+    with pytest.raises(TypeError, match="scalar strings"):
+        writer.write(Dataset.range(1))
+    assert list(tf.data.TFRecordDataset(tmp_path / "records", compression).as_numpy_iterator()) == [b"a", b"", b"b\0"]
+
+
+def test_iterators_have_specs_and_tensorflows_names_for_states():
+    numbers = Dataset.range(3)
+    assert tf.data.IteratorSpec.from_value(iter(numbers)) == tf.data.IteratorSpec(tf.TensorSpec([], tf.int64))
+    first, second = numbers.as_numpy_iterator(), numbers.as_numpy_iterator()
+    next(first)
+    second.restore(first.save())
+    assert list(second) == [1, 2]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import atexit
-from typing import TYPE_CHECKING, Any
+import dataclasses
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from .. import _core
 from ..errors import OutOfRangeError
@@ -61,3 +62,23 @@ class NumpyIterator(_Pass):
 
     __slots__ = ()
     _as_numpy = True
+
+    def save(self) -> bytes:
+        """TensorFlow's name for `get_state`."""
+        return self.get_state()
+
+    def restore(self, state: bytes) -> None:
+        """TensorFlow's name for `set_state`."""
+        self.set_state(state)
+
+
+@dataclasses.dataclass(frozen=True)
+class IteratorSpec:
+    """Describes an iterator. Unlike a dataset, one cannot be part of an element."""
+
+    element_spec: Any
+    value_type: ClassVar = Iterator
+
+    @classmethod
+    def from_value(cls, value: Iterator) -> IteratorSpec:
+        return cls(value.element_spec)

@@ -73,9 +73,10 @@ class _Fields:
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(getattr(type(self), name, None), property):
+        owner: type = type(self)
+        if isinstance(getattr(owner, name, None), property):
             return super().__setattr__(name, value)
-        if (kind := _field_types(type(self)).get(name)) is None:
+        if (kind := _field_types(owner).get(name)) is None:
             raise AttributeError(f"{type(self).__name__} has no option `{name}`")
         if value is None:
             vars(self).pop(name, None)

@@ -84,7 +84,7 @@ class Sampling(DatasetBase):
         target = _distribution(target_dist, "target_dist")
         if initial_dist is None:
             rated = _with_estimated_ratios(labelled, target)
-            mixture = rated.map(lambda ratios, _: _mixture(ratios))
+            mixture: Any = rated.map(lambda ratios, _: _mixture(ratios))
         else:
             initial = _distribution(initial_dist, "initial_dist")
             if not initial.shape.is_compatible_with(target.shape):

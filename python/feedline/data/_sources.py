@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from .. import _core, _dtypes, nest
+from .. import _core, _dtypes
 from .._conversion import convert_to_tensor
 from .._dtypes import DTypeLike, as_dtype
+from .._listing import as_patterns
 from .._tensor import Tensor, TracedTensor
 from .._tracing import apply
 from . import _structure
@@ -68,12 +68,7 @@ class Sources(DatasetBase):
         file_pattern: Any, shuffle: bool | None = None, seed: int | None = None, name: str | None = None
     ) -> Dataset:
         """The paths that match a pattern, or any of a list. They are shuffled for each pass, or else sorted."""
-        patterns = nest.map_structure(
-            lambda each: os.fspath(each) if isinstance(each, os.PathLike) else each, file_pattern
-        )
-        paths = Sources.from_tensor_slices(
-            apply("matching_files", convert_to_tensor(patterns, _dtypes.string), require_match=True)
-        )
+        paths = Sources.from_tensor_slices(apply("matching_files", as_patterns(file_pattern), require_match=True))
         return paths.shuffle(UNKNOWN_CARDINALITY, seed) if shuffle is None or shuffle else paths
 
     @staticmethod

@@ -1,5 +1,6 @@
 """Writing TFRecord files and parsing Examples."""
 
+from .._listing import matching_files
 from .._parsing import (
     FixedLenFeature,
     FixedLenSequenceFeature,
@@ -19,6 +20,7 @@ __all__ = [
     "TFRecordWriter",
     "VarLenFeature",
     "gfile",
+    "matching_files",
     "parse_example",
     "parse_single_example",
 ]

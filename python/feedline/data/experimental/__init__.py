@@ -37,3 +37,4 @@ from ._transformations import (
     rejection_resample,
     shuffle_and_repeat,
 )
+from ._writing import TFRecordWriter
