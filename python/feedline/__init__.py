@@ -6,6 +6,7 @@ from . import (
     _core,
     _namespaces,
     _old_names,
+    bitwise,
     data,
     debugging,
     distribute,
@@ -13,6 +14,7 @@ from . import (
     errors,
     experimental,
     io,
+    linalg,
     math,
     nest,
     nn,
@@ -22,6 +24,7 @@ from . import (
 )
 from ._complex import complex
 from ._conversion import constant, convert_to_tensor, is_tensor
+from ._counting import histogram_fixed_width, histogram_fixed_width_bins
 from ._creation import fill, linspace, meshgrid, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like
 from ._dtypes import (
     DType,
@@ -66,6 +69,7 @@ from ._elementwise import (
     not_equal,
     pow,
     round,
+    saturate_cast,
     sigmoid,
     sign,
     sqrt,
@@ -87,8 +91,10 @@ from ._indexing import (
     where,
 )
 from ._joining import concat, pad, repeat, split, stack, tile, unstack
-from ._linalg import matmul
+from ._linalg import einsum, matmul, tensordot
 from ._logging import get_logger
+from ._matrices import eye
+from ._norms import clip_by_global_norm, clip_by_norm, norm
 from ._printing import print
 from ._python_calls import numpy_function
 from ._reductions import (
@@ -138,6 +144,24 @@ from ._shaping import (
     transpose,
 )
 from ._sparse import SparseTensor, SparseTensorSpec
+from ._special import (
+    acos,
+    acosh,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    atanh,
+    cos,
+    cosh,
+    realdiv,
+    scalar_mul,
+    sin,
+    sinh,
+    tan,
+    truncatediv,
+    truncatemod,
+)
 from ._tensor import Tensor
 from .data._optional import OptionalSpec
 from .debugging import Assert, assert_equal, assert_greater, assert_less, assert_rank

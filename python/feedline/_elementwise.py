@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -22,6 +23,28 @@ def cast(x: Any, dtype: DTypeLike, name: str | None = None) -> Tensor:
     is_complex_array = isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "c"  # Perhaps of 128 bits.
     tensor = convert_to_tensor(x, _dtypes.complex64 if is_complex_array else None)
     return apply("cast", tensor, dtype=as_dtype(dtype)._code)
+
+
+def _rounded_inwards(limit: int, dtype: _dtypes.DType) -> float:
+    """The value of `dtype` that is nearest to `limit` on the side of zero."""
+    if not dtype.is_floating:
+        return limit
+    digits = 8 if dtype is _dtypes.bfloat16 else np.finfo(dtype._numpy).nmant + 1
+    whole = max(limit, -limit)
+    spare = max(whole.bit_length() - digits, 0)
+    return math.copysign(whole >> spare << spare, limit)
+
+
+def saturate_cast(value: Any, dtype: DTypeLike, name: str | None = None) -> Tensor:
+    """As `cast`, but a value beyond the range of `dtype` gives the nearest one within it."""
+    x, target = convert_to_tensor(value), as_dtype(dtype)
+    if x.dtype.is_complex and target.is_complex:
+        return x
+    x = cast(x, x.dtype.real_dtype)
+    source, bounds = x.dtype, target.real_dtype
+    limits = max(int(source.min), int(bounds.min)), min(int(source.max), int(bounds.max))
+    low, high = (np.array(_rounded_inwards(limit, source), source._numpy) for limit in limits)
+    return cast(clip_by_value(x, low, high), target)
 
 
 def stop_gradient(input: Any, name: str | None = None) -> Tensor:
@@ -49,6 +72,15 @@ def add_n(inputs: Iterable[Any], name: str | None = None) -> Tensor:
     return total
 
 
+def accumulate_n(
+    inputs: Iterable[Any], shape: Any = None, tensor_dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
+    """`add_n`, checked against a shape and a dtype if they are given."""
+    total = convert_to_tensor(add_n(inputs), tensor_dtype)
+    total.shape.assert_is_compatible_with(shape)
+    return total
+
+
 def subtract(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x - y`."""
     return apply("subtract", *convert_alike(x, y))
@@ -59,13 +91,14 @@ def multiply(x: Any, y: Any, name: str | None = None) -> Tensor:
     return apply("multiply", *convert_alike(x, y))
 
 
-def _true_operands(x: Any, y: Any) -> list[Tensor]:
+def as_quotient_dtype(x: Tensor) -> Tensor:
     """Integers become the narrowest float that holds them, or else float64."""
+    return cast(x, _dtypes.float32 if x.dtype.size <= 2 else _dtypes.float64) if x.dtype.is_integer else x
+
+
+def _true_operands(x: Any, y: Any) -> list[Tensor]:
     a, b = convert_alike(x, y)
-    if a.dtype is not b.dtype or not a.dtype.is_integer:
-        return [a, b]
-    dtype = _dtypes.float32 if a.dtype.size <= 2 else _dtypes.float64
-    return [cast(a, dtype), cast(b, dtype)]
+    return [as_quotient_dtype(a), as_quotient_dtype(b)] if a.dtype is b.dtype else [a, b]
 
 
 def divide(x: Any, y: Any, name: str | None = None) -> Tensor:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _dtypes
+from ._complex import conj, imag, real
 from ._conversion import convert_to_tensor
 from ._dtypes import DTypeLike, as_dtype
 from ._elementwise import cast, exp, is_finite, log, not_equal, sqrt, squared_difference, stop_gradient
@@ -67,6 +68,8 @@ def reduce_any(input_tensor: Any, axis: Any = None, keepdims: bool = False, name
 def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The mean squared distance from the mean, over `axis`."""
     x = convert_to_tensor(input_tensor)
+    if x.dtype.is_complex:
+        return reduce_variance(real(x), axis, keepdims) + reduce_variance(imag(x), axis, keepdims)
     if not x.dtype.is_floating:
         raise TypeError(f"a variance needs floats, not {x.dtype.name}; use tf.cast")
     return reduce_mean(squared_difference(x, reduce_mean(x, axis, keepdims=True)), axis, keepdims)
@@ -75,6 +78,15 @@ def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False,
 def reduce_std(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The square root of `reduce_variance`."""
     return sqrt(reduce_variance(input_tensor, axis, keepdims))
+
+
+def reduce_euclidean_norm(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The square root of the sum of squares over `axis`. That of integers is rounded down."""
+    x = convert_to_tensor(input_tensor)
+    wide = cast(x, _dtypes.float64 if x.dtype.is_integer else _dtypes.float32 if x.dtype.size == 2 else x.dtype)
+    return cast(sqrt(reduce_sum(real(wide * conj(wide)), axis, keepdims)), x.dtype)
 
 
 def reduce_logsumexp(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
@@ -98,6 +110,28 @@ def count_nonzero(
     return cast(_reduce("reduce_sum", cast(present, _dtypes.int64), axis, keepdims), dtype)
 
 
+def zero_fraction(value: Any, name: str | None = None) -> Tensor:
+    """The share of the items that are zero, as float32. NaN if there are none."""
+    return reduce_mean(cast(~cast(value, _dtypes.bool_), _dtypes.float32))
+
+
+def _neighbours(value: Any) -> tuple[Tensor, Tensor]:
+    flat = apply("reshape", convert_to_tensor(value), convert_to_tensor([-1]))
+    return flat[:-1], flat[1:]
+
+
+def is_non_decreasing(x: Any, name: str | None = None) -> Tensor:
+    """Whether no item is less than the one before it, in row-major order."""
+    before, after = _neighbours(x)
+    return reduce_all(before <= after)
+
+
+def is_strictly_increasing(x: Any, name: str | None = None) -> Tensor:
+    """Whether each item is greater than the one before it, in row-major order."""
+    before, after = _neighbours(x)
+    return reduce_all(before < after)
+
+
 def _find(op: str, value: Any, axis: Any, dtype: DTypeLike) -> Tensor:
     x = convert_to_tensor(value)
     return apply(op, x, axis=_from_the_end(0 if axis is None else axis, x), dtype=as_dtype(dtype)._code)
@@ -113,7 +147,16 @@ def argmin(input: Any, axis: Any = None, output_type: DTypeLike = _dtypes.int64,
     return _find("argmin", input, axis, output_type)
 
 
+def _run(op: str, value: Any, axis: Any, exclusive: bool, reverse: bool) -> Tensor:
+    x = convert_to_tensor(value)
+    return apply(op, x, axis=_from_the_end(axis, x), exclusive=bool(exclusive), reverse=bool(reverse))
+
+
 def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Tensor:
     """Running sums along one axis. `exclusive` leaves each item out of its own sum, and `reverse` starts at the end."""
-    tensor = convert_to_tensor(x)
-    return apply("cumsum", tensor, axis=_from_the_end(axis, tensor), exclusive=bool(exclusive), reverse=bool(reverse))
+    return _run("cumsum", x, axis, exclusive, reverse)
+
+
+def cumprod(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Tensor:
+    """Running products along one axis, with the options of `cumsum`."""
+    return _run("cumprod", x, axis, exclusive, reverse)

@@ -21,7 +21,7 @@ from ._dtypes import (
     variant,
 )
 from ._dtypes import bool_ as bool
-from ._elementwise import cast
+from ._elementwise import cast, saturate_cast
 
 half, double = float16, float64
 
@@ -42,6 +42,7 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "saturate_cast",
     "string",
     "uint8",
     "uint16",

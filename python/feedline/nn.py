@@ -1,23 +1,56 @@
 """Functions for neural networks."""
 
 from ._activations import elu, gelu, leaky_relu, log_softmax, relu, relu6, selu, silu, softmax
+from ._counting import in_top_k, top_k
 from ._elementwise import sigmoid, softplus, softsign, tanh
+from ._network import (
+    batch_normalization,
+    bias_add,
+    crelu,
+    dropout,
+    embedding_lookup,
+    l2_loss,
+    log_poisson_loss,
+    moments,
+    sigmoid_cross_entropy_with_logits,
+    softmax_cross_entropy_with_logits,
+    sparse_softmax_cross_entropy_with_logits,
+    weighted_cross_entropy_with_logits,
+)
+from ._norms import l2_normalize
+from ._reductions import zero_fraction
 
 swish = silu
 
 __all__ = [
+    "batch_normalization",
+    "bias_add",
+    "crelu",
+    "dropout",
     "elu",
+    "embedding_lookup",
     "gelu",
+    "in_top_k",
+    "l2_loss",
+    "l2_normalize",
     "leaky_relu",
+    "log_poisson_loss",
     "log_softmax",
+    "moments",
     "relu",
     "relu6",
     "selu",
     "sigmoid",
+    "sigmoid_cross_entropy_with_logits",
     "silu",
     "softmax",
+    "softmax_cross_entropy_with_logits",
     "softplus",
     "softsign",
+    "sparse_softmax_cross_entropy_with_logits",
     "swish",
     "tanh",
+    "top_k",
+    "weighted_cross_entropy_with_logits",
+    "zero_fraction",
 ]

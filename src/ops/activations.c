@@ -1,4 +1,6 @@
 // Activations. The common ones have a second op, NAME_gradient(slope, output), that applies the chain rule in one pass.
+#include <complex.h>
+
 #include "ops/elementwise.h"
 #include "ops/float_math.h"
 
@@ -12,6 +14,8 @@ FL_UNARY(tanh_f32, float, fl_tanhf(x))
 FL_UNARY(tanh_f64, double, tanh(x))
 FL_UNARY(softplus_f32, float, fl_softplusf(x))
 FL_UNARY(softplus_f64, double, (x > 0 ? x : 0) + log1p(exp(-fabs(x))))
+FL_FOR_COMPLEX(FL_SCALAR_UNARY, sigmoid, 1 / (1 + cexpf(-x)))
+FL_FOR_COMPLEX(FL_SCALAR_UNARY, tanh, ctanhf(x))
 
 FL_FOR_FLOATS(FL_BINARY, relu_slope, b > 0 ? a : 0)
 FL_FOR_FLOATS(FL_BINARY, elu_slope, (a * (b < 0 ? b + 1 : 1)))
@@ -73,6 +77,12 @@ static fl_status softsign(fl_expansion *e) {
     return FL_OK;
 }
 
+static fl_status log_sigmoid(fl_expansion *e) {
+    fl_value size = FL_APPLY(e->builder, "softplus", FL_APPLY(e->builder, "negative", e->inputs[0]));
+    e->outputs[0] = FL_APPLY(e->builder, "negative", size);
+    return FL_OK;
+}
+
 static fl_status gelu(fl_expansion *e) {
     fl_builder *b = e->builder;
     fl_value x = e->inputs[0], curve = FL_NO_VALUE;
@@ -90,8 +100,8 @@ static fl_status gelu(fl_expansion *e) {
 const fl_op fl_ops_activations[] = {
     FL_ELEMENTWISE("relu", 1, relu_gradient, .loops = {FL_FLOAT_LOOPS(relu), FL_INTEGER_LOOPS(relu)}),
     FL_ELEMENTWISE("elu", 1, elu_gradient, .loops = {FL_FLOAT_LOOPS(elu)}),
-    FL_ELEMENTWISE("sigmoid", 1, sigmoid_gradient, .loops = {FL_FLOAT_LOOPS(sigmoid)}),
-    FL_ELEMENTWISE("tanh", 1, tanh_gradient, .loops = {FL_FLOAT_LOOPS(tanh)}),
+    FL_ELEMENTWISE("sigmoid", 1, sigmoid_gradient, .loops = {FL_FLOAT_LOOPS(sigmoid), FL_COMPLEX_LOOPS(sigmoid)}),
+    FL_ELEMENTWISE("tanh", 1, tanh_gradient, .loops = {FL_FLOAT_LOOPS(tanh), FL_COMPLEX_LOOPS(tanh)}),
     FL_ELEMENTWISE("softplus", 1, softplus_gradient, .loops = {FL_FLOAT_LOOPS(softplus)}),
     FL_ELEMENTWISE("relu_gradient", 2, NULL, .loops = {FL_FLOAT_LOOPS(relu_slope)}),
     FL_ELEMENTWISE("elu_gradient", 2, NULL, .loops = {FL_FLOAT_LOOPS(elu_slope)}),
@@ -102,6 +112,7 @@ const fl_op fl_ops_activations[] = {
     {"relu6", .inputs = 1, .expand = relu6},
     {"silu", .inputs = 1, .expand = silu},
     {"softsign", .inputs = 1, .expand = softsign},
+    {"log_sigmoid", .inputs = 1, .expand = log_sigmoid},
     {"gelu", .inputs = 1, .params = FL_PARAMS({"approximate", FL_ARG_INT}), .expand = gelu},
     {0},
 };

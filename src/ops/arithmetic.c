@@ -124,6 +124,16 @@ FL_INLINE bool all_small(const int64_t *a, const int64_t *b, size_t count) {
 SIGNED_DIVISION(floordiv, quotient)
 SIGNED_DIVISION(floormod, remainder)
 
+// The same, rounding towards zero.
+FL_FOR_FLOATS(FL_BINARY, truncatediv, trunc(a / b))
+FL_FOR_FLOATS(FL_BINARY, truncatemod, fmod(a, b))
+FL_BINARY(truncatediv_i32, int32_t, (int64_t)a / b)
+FL_BINARY(truncatemod_i32, int32_t, (int64_t)a % b)
+FL_BINARY(truncatediv_i64, int64_t, b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b)
+FL_BINARY(truncatemod_i64, int64_t, b == -1 ? 0 : a % b)
+FL_BINARY(truncatediv_u64, uint64_t, a / b)
+FL_BINARY(truncatemod_u64, uint64_t, a % b)
+
 // Whether the second operand is used, and is an integer tensor with an item from `low` to `high`.
 static bool second_operand_has(const fl_call *call, int64_t low, int64_t high) {
     const fl_tensor *tensor = call->inputs[1];
@@ -139,7 +149,7 @@ static bool second_operand_has(const fl_call *call, int64_t low, int64_t high) {
     return found;
 }
 
-static fl_status floor_division_run(fl_call *call) {
+static fl_status whole_division_run(fl_call *call) {
     if (second_operand_has(call, 0, 0)) return fl_error_set(FL_INVALID_ARGUMENT, "integer division by zero");
     return fl_elementwise_run(call);
 }
@@ -255,6 +265,31 @@ static fl_status divide_no_nan(fl_expansion *e) {
     return FL_OK;
 }
 
+// Zero where `gate` is, even if `x` is infinite or NaN there.
+static fl_value unless_zero(fl_builder *b, fl_value gate, fl_value x) {
+    fl_value zero = fl_scalar_like(b, gate, 0);
+    return FL_APPLY(b, "select", FL_APPLY(b, "equal", gate, zero), zero, x);
+}
+
+static fl_status multiply_no_nan(fl_expansion *e) {
+    e->outputs[0] = unless_zero(e->builder, e->inputs[1], FL_APPLY(e->builder, "multiply", e->inputs[0], e->inputs[1]));
+    return FL_OK;
+}
+
+static fl_status xdivy(fl_expansion *e) {
+    e->outputs[0] = unless_zero(e->builder, e->inputs[0], FL_APPLY(e->builder, "divide", e->inputs[0], e->inputs[1]));
+    return FL_OK;
+}
+
+// The logarithm is named in the table's `data`. Where x is 0 it is taken of 1, to keep NaN out of the gradient.
+static fl_status times_logarithm(fl_expansion *e) {
+    fl_builder *b = e->builder;
+    fl_value x = e->inputs[0], is_zero = FL_APPLY(b, "equal", x, fl_scalar_like(b, x, 0));
+    fl_value y = FL_APPLY(b, "select", is_zero, fl_scalar_like(b, x, 1), e->inputs[1]);
+    e->outputs[0] = FL_APPLY(b, "multiply", x, FL_APPLY(b, e->op->data, y));
+    return FL_OK;
+}
+
 #define WRAPPING(name) .loops = {FL_FLOAT_LOOPS(name), FL_WORD_LOOPS(name), FL_COMPLEX_LOOPS(name)}
 #define ORDERED(name) .loops = {FL_FLOAT_LOOPS(name), FL_INTEGER_LOOPS(name)}
 #define SIGNED(name) .loops = {FL_FLOAT_LOOPS(name), FL_INTEGER_LOOPS(name), FL_COMPLEX_LOOPS(name)}
@@ -267,8 +302,10 @@ const fl_op fl_ops_arithmetic[] = {
     FL_ELEMENTWISE("negative", 1, negative_gradient, WRAPPING(negative)),
     FL_ELEMENTWISE("square", 1, square_gradient, WRAPPING(square)),
     FL_ELEMENTWISE("divide", 2, divide_gradient, .loops = {FL_FLOAT_LOOPS(divide), FL_COMPLEX_LOOPS(divide)}),
-    FL_ELEMENTWISE_WITH("floordiv", 2, floor_division_run, fl_no_slope, ORDERED(floordiv)),
-    FL_ELEMENTWISE_WITH("floormod", 2, floor_division_run, floormod_gradient, ORDERED(floormod)),
+    FL_ELEMENTWISE_WITH("floordiv", 2, whole_division_run, fl_no_slope, ORDERED(floordiv)),
+    FL_ELEMENTWISE_WITH("floormod", 2, whole_division_run, floormod_gradient, ORDERED(floormod)),
+    FL_ELEMENTWISE_WITH("truncatediv", 2, whole_division_run, fl_no_slope, ORDERED(truncatediv)),
+    FL_ELEMENTWISE_WITH("truncatemod", 2, whole_division_run, NULL, ORDERED(truncatemod)),
     FL_ELEMENTWISE_WITH("pow", 2, pow_run, pow_gradient, WRAPPING(power)),
     {"abs", .inputs = 1, .flags = FL_OP_ROWWISE, .data = &(const fl_elementwise){SIGNED(abs)}, .shape = abs_shape,
      .run = fl_elementwise_run, .gradient = abs_gradient},
@@ -279,5 +316,9 @@ const fl_op fl_ops_arithmetic[] = {
     {"squared_difference", .inputs = 2, .expand = squared_difference},
     {"reciprocal", .inputs = 1, .expand = reciprocal},
     {"divide_no_nan", .inputs = 2, .expand = divide_no_nan},
+    {"multiply_no_nan", .inputs = 2, .expand = multiply_no_nan},
+    {"xdivy", .inputs = 2, .expand = xdivy},
+    {"xlogy", .inputs = 2, .data = "log", .expand = times_logarithm},
+    {"xlog1py", .inputs = 2, .data = "log1p", .expand = times_logarithm},
     {0},
 };

@@ -27,6 +27,11 @@ fl_status fl_elementwise_run(fl_call *call);
 /// `source` broadcast to the shape of `like`: itself, retained, if it has that shape. Strings stay with `source`.
 fl_status fl_tensor_broadcast(fl_tensor *source, const fl_type *like, fl_tensor **out);
 
+/// For gradients and expansions.
+static inline fl_value fl_cast(fl_builder *builder, fl_value x, fl_dtype dtype) {
+    return FL_APPLY_WITH(builder, "cast", FL_ARGS(fl_arg_int("dtype", dtype)), x);
+}
+
 /// Sets the slope of an input from one that has the output's shape, summing over the axes that were broadcast.
 void fl_set_broadcast_slope(fl_backward *backward, size_t input, fl_value slope);
 /// The gradient of an op whose result stays the same under small changes.

@@ -21,6 +21,9 @@ FL_UNARY(log1p_f64, double, log1p(x))
 FL_FOR_COMPLEX(FL_SCALAR_UNARY, sqrt, csqrtf(x))
 FL_FOR_COMPLEX(FL_SCALAR_UNARY, exp, cexpf(x))
 FL_FOR_COMPLEX(FL_SCALAR_UNARY, log, clogf(x))
+FL_FOR_COMPLEX(FL_SCALAR_UNARY, rsqrt, 1 / csqrtf(x))
+FL_FOR_COMPLEX(FL_SCALAR_UNARY, expm1, cexp((double _Complex)x) - 1)
+FL_FOR_COMPLEX(FL_SCALAR_UNARY, log1p, clog((double _Complex)x + 1))
 
 static fl_value with_number(fl_backward *g, const char *op, fl_value x, double number) {
     return FL_APPLY(g->builder, op, x, fl_scalar_like(g->builder, x, number));
@@ -50,11 +53,11 @@ static void erf_gradient(fl_backward *g) {
 
 const fl_op fl_ops_float_functions[] = {
     FL_ELEMENTWISE("sqrt", 1, sqrt_gradient, .loops = {FL_FLOAT_LOOPS(sqrt), FL_COMPLEX_LOOPS(sqrt)}),
-    FL_ELEMENTWISE("rsqrt", 1, rsqrt_gradient, .loops = {FL_FLOAT_LOOPS(rsqrt)}),
+    FL_ELEMENTWISE("rsqrt", 1, rsqrt_gradient, .loops = {FL_FLOAT_LOOPS(rsqrt), FL_COMPLEX_LOOPS(rsqrt)}),
     FL_ELEMENTWISE("exp", 1, exp_gradient, .loops = {FL_FLOAT_LOOPS(exp), FL_COMPLEX_LOOPS(exp)}),
-    FL_ELEMENTWISE("expm1", 1, expm1_gradient, .loops = {FL_FLOAT_LOOPS(expm1)}),
+    FL_ELEMENTWISE("expm1", 1, expm1_gradient, .loops = {FL_FLOAT_LOOPS(expm1), FL_COMPLEX_LOOPS(expm1)}),
     FL_ELEMENTWISE("log", 1, log_gradient, .loops = {FL_FLOAT_LOOPS(log), FL_COMPLEX_LOOPS(log)}),
-    FL_ELEMENTWISE("log1p", 1, log1p_gradient, .loops = {FL_FLOAT_LOOPS(log1p)}),
+    FL_ELEMENTWISE("log1p", 1, log1p_gradient, .loops = {FL_FLOAT_LOOPS(log1p), FL_COMPLEX_LOOPS(log1p)}),
     FL_ELEMENTWISE("erf", 1, erf_gradient, .loops = {FL_FLOAT_LOOPS(erf)}),
     FL_ELEMENTWISE("floor", 1, fl_no_slope, .loops = {FL_FLOAT_LOOPS(floor)}),
     FL_ELEMENTWISE("ceil", 1, fl_no_slope, .loops = {FL_FLOAT_LOOPS(ceil)}),

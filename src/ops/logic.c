@@ -56,6 +56,21 @@ FL_FOR_WORDS(FL_BINARY, or, a | b)
 FL_FOR_WORDS(FL_BINARY, xor, a ^ b)
 FL_FOR_WORDS(FL_UNARY, invert, ~x)
 
+// A distance is held between 0 and one less than the width of the dtype, which is why no dtype borrows a wider loop.
+#define DISTANCE(b, bits) ((b) > 0 ? FL_MIN((uint64_t)(b), (bits)-1U) : 0)
+#define SHIFTS(bits) \
+    FL_BINARY(left_i##bits, int##bits##_t, (uint##bits##_t)a << DISTANCE(b, bits)) \
+    FL_BINARY(left_u##bits, uint##bits##_t, a << DISTANCE(b, bits)) \
+    FL_BINARY(right_i##bits, int##bits##_t, a >> DISTANCE(b, bits)) \
+    FL_BINARY(right_u##bits, uint##bits##_t, a >> DISTANCE(b, bits))
+SHIFTS(8)
+SHIFTS(16)
+SHIFTS(32)
+SHIFTS(64)
+#define SHIFT(name) \
+    .loops = {FL_INTEGER_LOOPS(name), [FL_INT8] = name##_i8,    [FL_INT16] = name##_i16, \
+              [FL_UINT8] = name##_u8, [FL_UINT16] = name##_u16, [FL_UINT32] = name##_u32}
+
 // Choosing only moves items, so one loop serves all dtypes of a size.
 #define SELECT(name, type) \
     FL_LOOP(name) { \
@@ -119,6 +134,8 @@ const fl_op fl_ops_logic[] = {
     FL_ELEMENTWISE("bitwise_or", 2, NULL, .loops = {FL_WORD_LOOPS(or)}),
     FL_ELEMENTWISE("bitwise_xor", 2, NULL, .loops = {FL_WORD_LOOPS(xor)}),
     FL_ELEMENTWISE("invert", 1, NULL, .loops = {FL_WORD_LOOPS(invert)}),
+    FL_ELEMENTWISE("left_shift", 2, NULL, SHIFT(left)),
+    FL_ELEMENTWISE("right_shift", 2, NULL, SHIFT(right)),
     {"select", .inputs = 3, .flags = FL_OP_ROWWISE, .data = &select_rule, .shape = select_shape,
      .run = fl_elementwise_run, .gradient = select_gradient},
     {0},

@@ -64,8 +64,7 @@ static fl_value spread(fl_backward *g, fl_value reduced, bool average) {
 }
 
 static fl_value as_numbers(fl_backward *g, fl_value bools) {
-    fl_dtype dtype = fl_builder_type(g->builder, g->inputs[0]).dtype;
-    return FL_APPLY_WITH(g->builder, "cast", FL_ARGS(fl_arg_int("dtype", dtype)), bools);
+    return fl_cast(g->builder, bools, fl_builder_type(g->builder, g->inputs[0]).dtype);
 }
 
 static void sum_gradient(fl_backward *g) { g->input_slopes[0] = spread(g, g->slopes[0], false); }

@@ -3,20 +3,20 @@
 
 #include "ops/elementwise.h"
 
-FL_FOR_FLOATS(FL_SCALAR_UNARY, sin, sin(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, cos, cos(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, tan, tan(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, asin, asin(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, acos, acos(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, atan, atan(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, sinh, sinh(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, cosh, cosh(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, asinh, asinh(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, acosh, acosh(x))
-FL_FOR_FLOATS(FL_SCALAR_UNARY, atanh, atanh(x))
+#define LOOPS_OF(name) \
+    FL_FOR_FLOATS(FL_SCALAR_UNARY, name, name(x)) FL_FOR_COMPLEX(FL_SCALAR_UNARY, name, c##name##f(x))
+LOOPS_OF(sin)
+LOOPS_OF(cos)
+LOOPS_OF(tan)
+LOOPS_OF(asin)
+LOOPS_OF(acos)
+LOOPS_OF(atan)
+LOOPS_OF(sinh)
+LOOPS_OF(cosh)
+LOOPS_OF(asinh)
+LOOPS_OF(acosh)
+LOOPS_OF(atanh)
 FL_FOR_FLOATS(FL_BINARY, atan2, atan2(a, b))
-FL_FOR_COMPLEX(FL_SCALAR_UNARY, sin, csinf(x))
-FL_FOR_COMPLEX(FL_SCALAR_UNARY, cos, ccosf(x))
 
 static fl_value of(fl_backward *g, const char *op, fl_value x) { return FL_APPLY(g->builder, op, x); }
 static fl_value of_input(fl_backward *g, const char *op) { return of(g, op, g->inputs[0]); }
@@ -55,20 +55,12 @@ static void atan2_gradient(fl_backward *g) {
     fl_set_broadcast_slope(g, 1, FL_APPLY(b, "multiply", scaled, of(g, "negative", y)));
 }
 
-#define OF_FLOATS(name) FL_ELEMENTWISE(#name, 1, name##_gradient, .loops = {FL_FLOAT_LOOPS(name)})
+#define UNARY(name) FL_ELEMENTWISE(#name, 1, name##_gradient, .loops = {FL_FLOAT_LOOPS(name), FL_COMPLEX_LOOPS(name)})
 
 const fl_op fl_ops_trigonometry[] = {
-    FL_ELEMENTWISE("sin", 1, sin_gradient, .loops = {FL_FLOAT_LOOPS(sin), FL_COMPLEX_LOOPS(sin)}),
-    FL_ELEMENTWISE("cos", 1, cos_gradient, .loops = {FL_FLOAT_LOOPS(cos), FL_COMPLEX_LOOPS(cos)}),
-    OF_FLOATS(tan),
-    OF_FLOATS(asin),
-    OF_FLOATS(acos),
-    OF_FLOATS(atan),
-    OF_FLOATS(sinh),
-    OF_FLOATS(cosh),
-    OF_FLOATS(asinh),
-    OF_FLOATS(acosh),
-    OF_FLOATS(atanh),
-    FL_ELEMENTWISE("atan2", 2, atan2_gradient, .loops = {FL_FLOAT_LOOPS(atan2)}),
+    UNARY(sin),   UNARY(cos),   UNARY(tan),
+    UNARY(asin),  UNARY(acos),  UNARY(atan),
+    UNARY(sinh),  UNARY(cosh),  UNARY(asinh),
+    UNARY(acosh), UNARY(atanh), FL_ELEMENTWISE("atan2", 2, atan2_gradient, .loops = {FL_FLOAT_LOOPS(atan2)}),
     {0},
 };

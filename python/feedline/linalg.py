@@ -1,0 +1,24 @@
+"""Products, norms and diagonals."""
+
+from ._linalg import cross, einsum, matmul, matvec, tensordot
+from ._matrices import band_part, diag, diag_part, eye, matrix_transpose, set_diag, trace
+from ._norms import global_norm, l2_normalize, norm, normalize
+
+__all__ = [
+    "band_part",
+    "cross",
+    "diag",
+    "diag_part",
+    "einsum",
+    "eye",
+    "global_norm",
+    "l2_normalize",
+    "matmul",
+    "matrix_transpose",
+    "matvec",
+    "norm",
+    "normalize",
+    "set_diag",
+    "tensordot",
+    "trace",
+]
