@@ -83,6 +83,7 @@ static fl_status status_for(int error_number) {
     case EROFS: return FL_PERMISSION_DENIED;
     case EAGAIN:
     case EDQUOT:
+    case EFBIG:
     case EMFILE:
     case ENFILE:
     case ENOMEM:
