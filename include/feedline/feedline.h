@@ -10,6 +10,7 @@
 #include "feedline/nn.h"
 #include "feedline/records.h"
 #include "feedline/runtime.h"
+#include "feedline/saving.h"
 #include "feedline/sequential.h"
 #include "feedline/spec.h"
 #include "feedline/status.h"

@@ -26,6 +26,7 @@ from ._folding import (
 )
 from ._inspecting import at, cardinality, from_variant, get_structure, to_variant
 from ._sources import Counter, RandomDataset, choose_from_datasets, from_list, sample_from_datasets
+from ._storing import load, save, snapshot
 from ._transformations import (
     assert_cardinality,
     bucket_by_sequence_length,
