@@ -61,6 +61,14 @@ static void release_if_computed(const fl_function *function, fl_tensor **values,
     if (value > function->input_count && !function->constants[value]) fl_tensors_release(&values[value], 1);
 }
 
+static bool is_given_columns(const fl_function *function, fl_tensor *const *inputs) {
+    for (size_t i = 0; function->rowwise && i < function->input_count; i++) {
+        int rank = function->types[i + 1].rank;
+        if (function->is_read[i + 1] && rank >= 0) return inputs[i]->type.rank > rank;
+    }
+    return false;
+}
+
 fl_status fl_function_run_unchecked(const fl_function *function, fl_tensor *const *inputs, const fl_draw *draw,
                                     fl_tensor **outputs) {
     size_t pointer_count = function->value_count + function->most_inputs;
@@ -72,6 +80,7 @@ fl_status fl_function_run_unchecked(const fl_function *function, fl_tensor *cons
 
     fl_tensor **operands = values + function->value_count;
     fl_call call = {.inputs = operands, .types = (fl_type *)(values + pointer_count), .draw = draw};
+    call.on_columns = is_given_columns(function, inputs);
     fl_status status = execute(function, &call, values, operands);
     if (status == FL_OK) {
         for (size_t i = 0; i < function->output_count; i++) outputs[i] = fl_retain(values[function->outputs[i]]);

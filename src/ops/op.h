@@ -26,6 +26,7 @@ typedef struct fl_call {
     fl_tensor *const *partly_known; ///< For fl_call_read_shape().
     const fl_draw *draw;            ///< For fl_call_random().
     uint64_t draw_number;
+    bool on_columns; ///< For FL_OP_ROWWISE: whether the inputs have that one more leading axis.
 } fl_call;
 
 /// One use of an op, as its gradient sees it. A "slope" is the gradient of the final value for some other.
