@@ -23,7 +23,7 @@ class _Seeding:
 
 
 _seeding = _Seeding(None)
-drawing_functions = 0  # How many have been given their seeds. Tracing one function several times does not move it.
+drawing_functions = 0  # How many outermost ones have their seeds. Tracing one several times does not move it.
 
 
 def set_seed(seed: int | None) -> None:
@@ -51,7 +51,7 @@ def next_pair() -> list[int]:
 def next_function_pair() -> list[int]:
     """The two seeds for the random ops of a traced function. Taking them moves no shuffle's seed."""
     global drawing_functions
-    drawing_functions += 1
+    drawing_functions += _tracing.current_trace() is None
     if _seeding.seed is None:
         return next_pair()
     return [_seeding.seed % _MODULUS, _MODULUS + 1 + next(_seeding.functions)]
