@@ -136,9 +136,18 @@ static size_t count_without_zeros(const fl_type *type) {
     return count;
 }
 
-static fl_status reshape_shape(fl_call *call) {
-    const fl_type *from = fl_call_type(call, 0);
-    fl_type *to = &call->types[0];
+// For a rule that speaks of all the axes of an element, and so must not see the axis of a column.
+static fl_status shape_rows(fl_call *call, fl_status (*rule)(const fl_call *call, fl_type *row)) {
+    fl_type *type = &call->types[0];
+    if (!call->on_columns) return rule(call, type);
+    int64_t rows = type->dims[0];
+    fl_type_remove_axis(type, 0);
+    FL_TRY(rule(call, type));
+    return fl_type_insert_axis(type, 0, rows);
+}
+
+static fl_status reshape_row(const fl_call *call, fl_type *to) {
+    const fl_type given = *to, *from = &given;
     bool is_final = call->inputs[1]->data;
     FL_TRY(fl_call_read_shape(call, 1, to));
     FL_TRY(fit_items(from, to, is_final));
@@ -148,6 +157,8 @@ static fl_status reshape_shape(fl_call *call) {
             to->dims[axis] = (int64_t)FL_MIN(count_without_zeros(from) / count_without_zeros(to), (size_t)INT64_MAX);
     return FL_OK;
 }
+
+static fl_status reshape_shape(fl_call *call) { return shape_rows(call, reshape_row); }
 
 static fl_status reshape_like_shape(fl_call *call) {
     call->types[0] = *fl_call_type(call, 1);
@@ -189,17 +200,19 @@ static bool squeeze_is_rowwise(const fl_arg *args) {
     return args[0].count > 0;
 }
 
-static fl_status ensure_shape_shape(fl_call *call) {
+static fl_status ensure_row(const fl_call *call, fl_type *type) {
     const fl_arg *dims = &call->args[0];
-    fl_type promised = {call->types[0].dtype, (int)FL_MIN(dims->count, INT32_MAX)};
+    fl_type promised = {type->dtype, (int)FL_MIN(dims->count, INT32_MAX)};
     for (int axis = 0; axis < FL_MIN(promised.rank, FL_MAX_RANK); axis++) promised.dims[axis] = dims->ints[axis];
     FL_TRY(fl_type_check(&promised));
-    if (!fl_shapes_agree(&call->types[0], &promised))
+    if (!fl_shapes_agree(type, &promised))
         return fl_error_set(FL_INVALID_ARGUMENT, "the tensor has the shape %s, but %s was promised",
-                            fl_shape_text(&call->types[0]).text, fl_shape_text(&promised).text);
-    fl_type_sharpen(&call->types[0], &promised);
+                            fl_shape_text(type).text, fl_shape_text(&promised).text);
+    fl_type_sharpen(type, &promised);
     return FL_OK;
 }
+
+static fl_status ensure_shape_shape(fl_call *call) { return shape_rows(call, ensure_row); }
 
 enum { MEASURE = FL_OP_SELF_CONTAINED | FL_OP_GIVES_SHAPE, VIEW = FL_OP_ALLOCATES | FL_OP_MOVES_FIRST };
 
@@ -210,15 +223,16 @@ const fl_op fl_ops_shapes[] = {
      .flags = MEASURE, .shape = scalar_measure_shape, .run = size_run},
     {"rank", .inputs = 1, .params = FL_PARAMS(DTYPE_PARAM), .flags = MEASURE, .shape = scalar_measure_shape,
      .run = rank_run},
-    {"reshape", .inputs = 2, .flags = VIEW, .shape = reshape_shape, .run = view_run, .gradient = view_gradient},
+    {"reshape", .inputs = 2, .flags = VIEW | FL_OP_ROWWISE, .shape = reshape_shape, .run = view_run,
+     .gradient = view_gradient, .fixed_inputs = 1 << 1},
     {"reshape_like", .inputs = 2, .flags = VIEW, .shape = reshape_like_shape, .run = view_run,
      .gradient = view_gradient},
     {"expand_dims", .inputs = 1, .params = FL_PARAMS({"axis", FL_ARG_INT, FL_REQUIRED}), .flags = VIEW | FL_OP_ROWWISE,
      .shape = expand_dims_shape, .run = view_run, .gradient = view_gradient, .is_rowwise = expand_dims_is_rowwise},
     {"squeeze", .inputs = 1, .params = FL_PARAMS({"axes", FL_ARG_INTS}), .flags = VIEW | FL_OP_ROWWISE,
      .shape = squeeze_shape, .run = view_run, .gradient = view_gradient, .is_rowwise = squeeze_is_rowwise},
-    {"ensure_shape", .inputs = 1, .params = FL_PARAMS({"shape", FL_ARG_INTS, FL_REQUIRED}), .flags = VIEW,
-     .shape = ensure_shape_shape, .run = view_run, .gradient = view_gradient},
+    {"ensure_shape", .inputs = 1, .params = FL_PARAMS({"shape", FL_ARG_INTS, FL_REQUIRED}),
+     .flags = VIEW | FL_OP_ROWWISE, .shape = ensure_shape_shape, .run = view_run, .gradient = view_gradient},
     {"broadcast_shapes", .inputs = 2, .shape = broadcast_shapes_shape, .run = broadcast_shapes_run},
     {"bitcast", .inputs = 1, .params = FL_PARAMS({"dtype", FL_ARG_INT, FL_REQUIRED}), .shape = bitcast_shape,
      .run = bitcast_run},

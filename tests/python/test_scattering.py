@@ -182,3 +182,19 @@ def test_lookups_give_the_same_on_whole_columns(axis):
         list(rows.map(lambda i: tf.one_hot(i, 9, axis=axis))), [tf.one_hot(i, 9, axis=axis) for i in ids]
     )
     np.testing.assert_array_equal(list(rows.map(lambda i: tf.gather(i, 1))), ids[:, 1])
+
+
+@pytest.mark.parametrize("row", [(), (6,), (2, 3), (0, 2)])
+@pytest.mark.parametrize("shape", [[-1], [1, -1, 1]])
+def test_reshaping_gives_the_same_on_whole_columns(row, shape):
+    x = items((300, *row))
+    expected = np.stack([each.reshape(shape) + 1 for each in x])
+    rows = tf.data.Dataset.from_tensor_slices(x)
+    np.testing.assert_array_equal(list(rows.map(lambda x: tf.reshape(x, shape) + 1)), expected, strict=True)
+
+
+def test_a_shape_is_ensured_for_each_element_of_a_column():
+    batches = iter(tf.data.Dataset.range(601).batch(2).map(lambda x: tf.ensure_shape(x, [2]) + 1))
+    assert [next(batches).numpy().tolist() for _ in range(300)] == np.arange(1, 601).reshape(300, 2).tolist()
+    with pytest.raises(ValueError, match=r"\(1,\), but \(2,\)"):
+        next(batches)
