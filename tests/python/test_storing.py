@@ -127,6 +127,15 @@ def test_only_a_whole_and_clean_pass_is_kept():
     assert numbers(failing) == [6] and not files()
 
 
+def test_a_wrongly_asserted_length_is_not_kept():
+    five = Dataset.range(5).filter(lambda x: x >= 0)
+    with pytest.raises(tf.errors.FailedPreconditionError):
+        numbers(five.apply(tf.data.experimental.assert_cardinality(4)).cache("kept"))
+    assert not files()
+    assert len(numbers(five.apply(tf.data.experimental.assert_cardinality(5)).cache("kept").take(5))) == 5
+    assert len(files()) == 1
+
+
 def test_draws_and_origins_are_the_same_when_read():
     def build():
         tf.random.set_seed(1)

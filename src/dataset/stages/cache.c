@@ -101,6 +101,20 @@ static fl_status keep(fl_cursor *cursor, fl_block *block) {
     return fl_block_append(&self->filling, &cursor->dataset->layout, block, fl_rows_from(0), block->count, FL_UNPIN);
 }
 
+// A length may only have been asserted, and a file that was cut short by a wrong one would outlive the error.
+static fl_status confirm_end(fl_cursor *cursor) {
+    cacher *self = cursor->own;
+    fl_block *surplus = NULL;
+    fl_status status = fl_cursor_next(cursor->input, FL_WAITING, &surplus);
+    fl_block_free(surplus);
+    if (status == FL_OK) status = fl_error_set(FL_FAILED_PRECONDITION, "the input is longer than its cardinality");
+    if (fl_is_failure(status)) {
+        self->failures++;
+        stop_keeping(self);
+    }
+    return status == FL_END ? FL_OK : status;
+}
+
 static fl_status fill(fl_cursor *cursor, fl_want want, fl_block **out) {
     cacher *self = cursor->own;
     // Completing is an effect. As in TensorFlow, it comes with the last element if the length is known.
@@ -117,6 +131,7 @@ static fl_status fill(fl_cursor *cursor, fl_want want, fl_block **out) {
     if (fl_is_failure(status) || (*out && status != FL_OK)) stop_keeping(self);
     if (!self->is_keeping || !(status == FL_END || (status == FL_OK && left == 1))) return status;
     if (!fl_is_waited_for(want)) return FL_DEFERRED;
+    if (self->writer && status == FL_OK) FL_TRY(confirm_end(cursor));
     FL_TRY(complete(cursor));
     return status;
 }
