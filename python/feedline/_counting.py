@@ -81,8 +81,6 @@ def confusion_matrix(
 ) -> Tensor:
     """Item [i, j] counts the places where the label is i and the prediction j, or sums their `weights`."""
     rows, columns = _as_vector(labels), _as_vector(predictions)
-    same_length = apply("equal", apply("size", rows), apply("size", columns))
-    rows = apply("pass_if", rows, same_length, message="each label needs one prediction")
     classes = (
         maximum(_count_of_ids(rows), _count_of_ids(columns)) if num_classes is None else convert_to_tensor(num_classes)
     )

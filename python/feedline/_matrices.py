@@ -9,13 +9,13 @@ from ._complex import conj
 from ._conversion import convert_alike, convert_to_tensor
 from ._creation import fill, range, zeros
 from ._dtypes import DTypeLike
-from ._elementwise import cast, maximum, minimum
+from ._elementwise import cast, equal, maximum, minimum
 from ._indexing import gather, where
 from ._joining import concat
 from ._reductions import reduce_sum
 from ._shaping import broadcast_to, convert_integers, list_axes, shape, transpose
 from ._tensor import Tensor
-from ._tracing import apply
+from ._tracing import apply, apply_many
 
 
 def _size(x: Tensor, axis: int) -> Any:
@@ -85,12 +85,12 @@ def diag(
     is_square = (wanted_rows < 0) & (wanted_columns < 0)
     height = where(wanted_rows < 0, least_rows, wanted_rows)
     width = where(wanted_columns < 0, least_columns, wanted_columns)
-    fits = convert_to_tensor(minimum(height - least_rows, width - least_columns) == 0)
+    spare = minimum(height - least_rows, width - least_columns)
+    apply_many("assert", equal(spare, 0), message="the diagonal does not fit a matrix of that size")
     rows, columns = _grid(*(where(is_square, maximum(height, width), side) for side in (height, width)))
     places = where(columns - rows == offset, minimum(rows, columns), length)
     padding = fill(concat([shape(x)[:-1], [1]], 0), cast(padding_value, x.dtype))
-    items = apply("pass_if", concat([x, padding], -1), fits, message="the diagonal does not fit a matrix of that size")
-    return gather(items, places, axis=-1)
+    return gather(concat([x, padding], -1), places, axis=-1)
 
 
 def diag_part(

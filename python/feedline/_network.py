@@ -15,7 +15,7 @@ from ._norms import clip_by_norm
 from ._reductions import reduce_mean, reduce_sum
 from ._shaping import convert_integers, ensure_shape, shape
 from ._tensor import Tensor
-from ._tracing import apply
+from ._tracing import apply, apply_many
 from .random import uniform
 
 # Losses
@@ -131,7 +131,7 @@ def embedding_lookup(params: Any, ids: Any, max_norm: Any = None, name: str | No
             sizes = [shape(table, indices.dtype)[0] for table in tables]
             starts = apply("cumsum", convert_to_tensor(sizes), exclusive=True)
             table, row = indices % len(tables), indices // len(tables)
-            row = apply("pass_if", row, (row >= 0) & (row < gather(sizes, table)), message="an id is out of range")
+            apply_many("assert", (row >= 0) & (row < gather(sizes, table)), message="an id is out of range")
             indices = gather(starts, table) + row
         params = concat(tables, 0)
     whole = convert_to_tensor(params)

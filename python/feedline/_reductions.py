@@ -160,3 +160,10 @@ def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False
 def cumprod(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Tensor:
     """Running products along one axis, with the options of `cumsum`."""
     return _run("cumprod", x, axis, exclusive, reverse)
+
+
+def cumulative_logsumexp(
+    x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+) -> Tensor:
+    """`log(cumsum(exp(x)))`, without overflow."""
+    return _run("cumulative_logsumexp", x, axis, exclusive, reverse)

@@ -90,8 +90,11 @@ def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Tensor:
 
 
 def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | None = None) -> Tensor:
-    """Makes axis `perm[i]` axis `i`, or reverses the order of the axes. Real numbers are their own conjugates."""
-    return apply("transpose", convert_to_tensor(a), perm=None if perm is None else list_axes(perm))
+    """Makes axis `perm[i]` axis `i`, or reverses the order of the axes."""
+    x = convert_to_tensor(a)
+    if conjugate and x.dtype.is_complex:
+        x = apply("conj", x)
+    return apply("transpose", x, perm=None if perm is None else list_axes(perm))
 
 
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:

@@ -1,30 +1,8 @@
 // Counts, histograms and the greatest few, made of sorts and segment sums.
-#include <string.h>
-
 #include "ops/elementwise.h"
-#include "ops/moving.h"
 
-// pass_if(x, conditions) is x, unless one of the conditions is false. It lets an op that is made of others refuse
-// values.
-
-static fl_status pass_if_shape(fl_call *call) {
-    fl_dtype dtype = fl_call_type(call, 1)->dtype;
-    return dtype == FL_BOOL ? FL_OK
-                            : fl_error_set(FL_WRONG_TYPE, "conditions must be bool, not %s", fl_dtype_name(dtype));
-}
-
-static fl_status pass_if_run(fl_call *call) {
-    const fl_tensor *conditions = call->inputs[1];
-    if (conditions->count && memchr(conditions->data, 0, conditions->count))
-        return fl_error_set(FL_INVALID_ARGUMENT, "%s", call->args[0].string);
-    call->outputs[0] = fl_retain(call->inputs[0]);
-    return FL_OK;
-}
-
-static void pass_if_gradient(fl_backward *g) { g->input_slopes[0] = g->slopes[0]; }
-
-static fl_value pass_if(fl_builder *b, fl_value x, fl_value conditions, const char *message) {
-    return FL_APPLY_WITH(b, "pass_if", FL_ARGS(fl_arg_string("message", message)), x, conditions);
+static void require(fl_builder *b, fl_value conditions, const char *message) {
+    FL_APPLY_WITH(b, "assert", FL_ARGS(fl_arg_string("message", message)), conditions);
 }
 
 static fl_value with_number(fl_builder *b, const char *op, fl_value x, double number) {
@@ -69,7 +47,7 @@ static fl_status bincount(fl_expansion *e) {
     fl_value values = FL_NO_VALUE, size = FL_NO_VALUE;
     FL_TRY(read_integers(e, 0, "what is counted", &values));
     FL_TRY(read_integers(e, 2, "the number of bins", &size));
-    values = pass_if(b, values, with_number(b, "greater_equal", values, 0), "negative values cannot be counted");
+    require(b, with_number(b, "greater_equal", values, 0), "negative values cannot be counted");
     if (e->args[0].integer) {
         fl_value height = size_of(b, values, 0);
         e->outputs[0] = sum_in_cells(b, e->inputs[1], as_column(b, indices_below(b, height)), values, height, size);
@@ -84,11 +62,13 @@ static fl_status bincount(fl_expansion *e) {
 // confusion_matrix(labels, predictions, classes, weights)
 static fl_status confusion_matrix(fl_expansion *e) {
     fl_builder *b = e->builder;
-    fl_value sides[2], classes = fl_cast(b, e->inputs[2], FL_INT64);
+    fl_value sides[2], classes = fl_cast(b, e->inputs[2], FL_INT64), count = FL_APPLY(b, "size", e->inputs[0]);
+    require(b, FL_APPLY(b, "equal", count, FL_APPLY(b, "size", e->inputs[1])), "each label needs one prediction");
     for (size_t i = 0; i < 2; i++) {
-        fl_value ids = fl_cast(b, e->inputs[i], FL_INT64), not_negative = with_number(b, "greater_equal", ids, 0);
-        sides[i] = pass_if(b, ids, FL_APPLY(b, "logical_and", not_negative, FL_APPLY(b, "less", ids, classes)),
-                           "labels and predictions must be from 0 to the number of classes less 1");
+        sides[i] = fl_cast(b, e->inputs[i], FL_INT64);
+        fl_value not_negative = with_number(b, "greater_equal", sides[i], 0);
+        require(b, FL_APPLY(b, "logical_and", not_negative, FL_APPLY(b, "less", sides[i], classes)),
+                "labels and predictions must be from 0 to the number of classes less 1");
     }
     e->outputs[0] = sum_in_cells(b, e->inputs[3], sides[0], sides[1], classes, classes);
     return FL_OK;
@@ -100,10 +80,10 @@ static fl_status histogram_bins(fl_expansion *e) {
     fl_value count = FL_NO_VALUE, values = e->inputs[0], low = e->inputs[1];
     FL_TRY(read_integers(e, 3, "the number of bins", &count));
     count = fl_cast(b, count, fl_builder_type(b, values).dtype);
-    count = pass_if(b, count, with_number(b, "greater", count, 0), "a histogram needs at least one bin");
+    require(b, with_number(b, "greater", count, 0), "a histogram needs at least one bin");
     fl_value width = FL_APPLY(b, "subtract", e->inputs[2], low);
-    width = pass_if(b, width, with_number(b, "greater", width, 0), "the range of a histogram must go from low to high");
-    values = pass_if(b, values, FL_APPLY(b, "equal", values, values), "NaN belongs in no bin of a histogram");
+    require(b, with_number(b, "greater", width, 0), "the range of a histogram must go from low to high");
+    require(b, FL_APPLY(b, "equal", values, values), "NaN belongs in no bin of a histogram");
     fl_value offsets = FL_APPLY(b, "subtract", values, low);
     // TensorFlow's two functions round differently, which decides the values on an edge.
     fl_value bins = e->args[0].integer ? FL_APPLY(b, "divide", offsets, FL_APPLY(b, "divide", width, count))
@@ -123,8 +103,7 @@ static fl_status top_k(fl_expansion *e) {
     int rank = fl_builder_type(b, x).rank;
     const fl_arg *descending = FL_ARGS(fl_arg_int("descending", true)), *last_axis = FL_ARGS(fl_arg_int("axis", -1));
     fl_value order = FL_APPLY_WITH(b, "argsort", descending, x);
-    order = pass_if(b, order, FL_APPLY(b, "less_equal", k, size_of(b, x, -1)),
-                    "k is greater than the size of the last axis");
+    require(b, FL_APPLY(b, "less_equal", k, size_of(b, x, -1)), "k is greater than the size of the last axis");
     fl_value first = indices_below(b, k);
     e->outputs[1] = FL_APPLY_WITH(b, "gather", last_axis, order, first);
     if (rank > 0)
@@ -142,8 +121,7 @@ static fl_status in_top_k(fl_expansion *e) {
     FL_TRY(read_integers(e, 2, "k", &k));
     const fl_arg *rows = FL_ARGS(fl_arg_ints("axes", &(int64_t){-1}, 1));
     fl_value height = size_of(b, scores, 0);
-    targets = pass_if(b, targets, FL_APPLY(b, "equal", height, size_of(b, targets, 0)),
-                      "each row of predictions needs one target");
+    require(b, FL_APPLY(b, "equal", height, size_of(b, targets, 0)), "each row of predictions needs one target");
     fl_value column = as_column(b, targets),
              is_target = FL_APPLY(b, "equal", column, indices_below(b, size_of(b, scores, -1)));
     fl_value own =
@@ -157,8 +135,6 @@ static fl_status in_top_k(fl_expansion *e) {
 }
 
 const fl_op fl_ops_counting[] = {
-    {"pass_if", .inputs = 2, .params = FL_PARAMS({"message", FL_ARG_STRING, FL_REQUIRED}), .flags = FL_OP_ALLOCATES,
-     .shape = pass_if_shape, .run = pass_if_run, .gradient = pass_if_gradient},
     {"bincount", .inputs = 3, .params = FL_PARAMS({"by_row", FL_ARG_INT}), .expand = bincount},
     {"confusion_matrix", .inputs = 4, .expand = confusion_matrix},
     {"histogram_bins", .inputs = 4, .params = FL_PARAMS({"by_step", FL_ARG_INT}), .expand = histogram_bins},

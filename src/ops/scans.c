@@ -34,7 +34,7 @@ FL_FOR_INTEGERS(FINDER, argmax, >, 0)
 FL_FOR_FLOATS(FINDER, argmin, <, INFINITY)
 FL_FOR_INTEGERS(FINDER, argmin, <, 0)
 
-#define RUNNING(name, type, COMBINE, start) \
+#define RUNNING(name, type, start, combined) \
     static void name(void *out, const void *in, fl_lines lines, const fl_arg *args) { \
         bool exclusive = args[EXCLUSIVE].integer, reverse = args[REVERSE].integer; \
         const type *x = in; \
@@ -42,18 +42,22 @@ FL_FOR_INTEGERS(FINDER, argmin, <, 0)
             for (size_t k = 0, last = 0; k < lines.length; k++) { \
                 size_t row = (i * lines.length + (reverse ? lines.length - 1 - k : k)) * lines.inner; \
                 for (size_t j = 0; j < lines.inner; j++) { \
-                    type before = k ? ((type *)out)[last + j] : (start); \
-                    ((type *)out)[row + j] = before COMBINE(!exclusive ? x[row + j] : k ? x[last + j] : (start)); \
+                    type a = k ? ((type *)out)[last + j] : (start); \
+                    type b = !exclusive ? x[row + j] : k ? x[last + j] : (start); \
+                    ((type *)out)[row + j] = (type)(combined); \
                 } \
                 last = row; \
             } \
     }
-FL_FOR_FLOATS(RUNNING, cumsum, +, 0)
-FL_FOR_WORDS(RUNNING, cumsum, +, 0)
-FL_FOR_COMPLEX(RUNNING, cumsum, +, 0)
-FL_FOR_FLOATS(RUNNING, cumprod, *, 1)
-FL_FOR_WORDS(RUNNING, cumprod, *, 1)
-FL_FOR_COMPLEX(RUNNING, cumprod, *, 1)
+FL_FOR_FLOATS(RUNNING, cumsum, 0, a + b)
+FL_FOR_WORDS(RUNNING, cumsum, 0, a + b)
+FL_FOR_COMPLEX(RUNNING, cumsum, 0, a + b)
+FL_FOR_FLOATS(RUNNING, cumprod, 1, (a * b))
+FL_FOR_WORDS(RUNNING, cumprod, 1, (a * b))
+FL_FOR_COMPLEX(RUNNING, cumprod, 1, (a * b))
+
+static double log_of_sum(double a, double b) { return a == b ? a + M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b))); }
+FL_FOR_FLOATS(RUNNING, logsumexp, -INFINITY, log_of_sum(a, b))
 
 static fl_status scan_run(fl_call *call) {
     const scan_rule *rule = call->op->data;
@@ -98,7 +102,8 @@ static fl_status find_shape(fl_call *call) {
 static fl_status running_shape(fl_call *call) {
     const fl_type *type = &call->types[0];
     int axis = 0;
-    if (!fl_is_arithmetic(type->dtype)) return fl_refuse_dtype(type->dtype);
+    const scan_rule *rule = call->op->data;
+    if (!rule->loops[fl_working_dtype(type->dtype)]) return fl_refuse_dtype(type->dtype);
     return type->rank < 0 ? FL_OK : fl_resolve_axis(call->args[AXIS].integer, type->rank, &axis);
 }
 
@@ -124,6 +129,7 @@ static const scan_rule argmax = {{FL_FLOAT_LOOPS(argmax), FL_INTEGER_LOOPS(argma
 static const scan_rule argmin = {{FL_FLOAT_LOOPS(argmin), FL_INTEGER_LOOPS(argmin)}, .gives_places = true};
 static const scan_rule cumsum = {{FL_FLOAT_LOOPS(cumsum), FL_WORD_LOOPS(cumsum), FL_COMPLEX_LOOPS(cumsum)}};
 static const scan_rule cumprod = {{FL_FLOAT_LOOPS(cumprod), FL_WORD_LOOPS(cumprod), FL_COMPLEX_LOOPS(cumprod)}};
+static const scan_rule logsumexp = {{FL_FLOAT_LOOPS(logsumexp)}};
 
 const fl_op fl_ops_scans[] = {
     {"argmax", .inputs = 1, .params = find_params, .flags = FL_OP_ROWWISE, .data = &argmax, .shape = find_shape,
@@ -134,5 +140,7 @@ const fl_op fl_ops_scans[] = {
      .run = scan_run, .gradient = cumsum_gradient, .is_rowwise = counts_axis_from_the_end},
     {"cumprod", .inputs = 1, .params = running_params, .flags = FL_OP_ROWWISE, .data = &cumprod, .shape = running_shape,
      .run = scan_run, .gradient = cumprod_gradient, .is_rowwise = counts_axis_from_the_end},
+    {"cumulative_logsumexp", .inputs = 1, .params = running_params, .flags = FL_OP_ROWWISE, .data = &logsumexp,
+     .shape = running_shape, .run = scan_run, .is_rowwise = counts_axis_from_the_end},
     {0},
 };

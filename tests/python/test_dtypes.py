@@ -83,6 +83,7 @@ def test_the_parts_of_complex_numbers():
     np.testing.assert_allclose(tf.math.angle(z), np.angle(z), 1e-6)
     np.testing.assert_allclose(tf.math.angle(z.real), np.angle(z.real), 1e-6)
     np.testing.assert_allclose(tf.matmul(z[None], z[None], adjoint_b=True), [[np.vdot(z, z)]], 1e-6)
+    np.testing.assert_array_equal(tf.transpose(z, conjugate=True), z.conj())
     assert tf.abs(z).dtype is tf.float32
     assert complex(tf.complex(1.0, [2.0])[0] * 1j) == -2 + 1j
 

@@ -60,6 +60,11 @@ def test_special_functions_keep_their_digits_in_the_tails():
     )
 
 
+def test_running_sums_of_exponentials_do_not_overflow():
+    x = np.array([-np.inf, -np.inf, 1000, 999, 1000, np.inf, np.inf])
+    np.testing.assert_allclose(tf.math.cumulative_logsumexp(x), np.logaddexp.accumulate(x), 1e-15)
+
+
 def test_zero_wins_over_infinity():
     for function in tf.math.xlogy, tf.math.xdivy, tf.math.xlog1py, lambda x, y: tf.math.multiply_no_nan(y, x):
         assert_equal(function(0.0, [0.0, -1, np.inf, np.nan]), [0, 0, 0, 0])
