@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from . import _dtypes
 from ._conversion import convert_to_tensor
+from ._creation import range
 from ._dtypes import DTypeLike
 from ._elementwise import as_quotient_dtype, cast, maximum, minimum
 from ._reductions import reduce_max
@@ -31,6 +32,15 @@ def in_top_k(targets: Any, predictions: Any, k: Any, name: str | None = None) ->
     """For each row of `predictions`, whether fewer than `k` of its scores beat that of its target."""
     rows = ensure_shape(predictions, [None, None])
     return apply("in_top_k", ensure_shape(convert_integers(targets), [None]), rows, convert_to_tensor(k))
+
+
+def invert_permutation(x: Any, name: str | None = None) -> Tensor:
+    """The permutation `y` with `y[x[i]] == i`."""
+    order = ensure_shape(convert_integers(x), [None])
+    inverse = cast(apply("argsort", order), order.dtype)
+    in_place = apply("gather", order, inverse) == range(apply("size", order), dtype=order.dtype)
+    apply_many("assert", in_place, message="a permutation must have each index once")
+    return inverse
 
 
 def _count_of_ids(ids: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from ._activations import log_softmax, softmax
 from ._complex import angle, conj, imag, real
-from ._counting import bincount, confusion_matrix, in_top_k, top_k
+from ._counting import bincount, confusion_matrix, in_top_k, invert_permutation, top_k
 from ._elementwise import (
     abs,
     accumulate_n,
@@ -161,6 +161,7 @@ __all__ = [
     "greater_equal",
     "imag",
     "in_top_k",
+    "invert_permutation",
     "is_finite",
     "is_inf",
     "is_nan",

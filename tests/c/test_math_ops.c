@@ -7,7 +7,8 @@
 #include "ops/op.h"
 #include "tensor/convert.h"
 
-extern const fl_op fl_ops_activations[], fl_ops_arithmetic[], fl_ops_float_functions[], fl_ops_logic[];
+extern const fl_op fl_ops_activations[], fl_ops_arithmetic[], fl_ops_float_functions[], fl_ops_logic[],
+    fl_ops_special_functions[], fl_ops_trigonometry[];
 
 // Half ordinary values, and half arbitrary bits if `wild`. No integer is zero, so that all can divide.
 static fl_tensor *random_tensor(fl_type type, bool wild, uint64_t *seed) {
@@ -60,7 +61,8 @@ static bool check_same_bits(const char *op, fl_tensor *const *inputs, size_t cou
 static void check_elementwise(const fl_op *op, int64_t rows, uint64_t *seed) {
     bool ran = false;
     for (int round = 0; round < 2; round++)
-        for (fl_dtype dtype = FL_BOOL; dtype < FL_STRING; dtype++) {
+        for (fl_dtype dtype = FL_BOOL; dtype <= FL_BFLOAT16; dtype++) {
+            if (dtype == FL_STRING || dtype == FL_HANDLE) continue;
             fl_dtype first = strcmp(op->name, "select") == 0 ? FL_BOOL : dtype;
             fl_tensor *inputs[] = {random_tensor((fl_type){first, 2, {rows, 37}}, round, seed),
                                    random_tensor((fl_type){dtype, 1, {37}}, round, seed),
@@ -72,7 +74,8 @@ static void check_elementwise(const fl_op *op, int64_t rows, uint64_t *seed) {
 }
 
 static void elementwise_ops_give_the_same_bits_everywhere(void **state) {
-    const fl_op *families[] = {fl_ops_activations, fl_ops_arithmetic, fl_ops_float_functions, fl_ops_logic};
+    const fl_op *families[] = {fl_ops_activations, fl_ops_arithmetic,        fl_ops_float_functions,
+                               fl_ops_logic,       fl_ops_special_functions, fl_ops_trigonometry};
     uint64_t seed = 1;
     for (size_t i = 0; i < FL_LENGTH(families); i++)
         for (const fl_op *op = families[i]; op->name; op++) check_elementwise(op, 31, &seed);
@@ -126,11 +129,49 @@ static void float_functions_are_within_three_units(void **state) {
     for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 8191) check_floats_at(fl_float_from_bits((uint32_t)bits));
 }
 
+// Every short text is tried as an equation. With operands of ones, each item of a result counts the terms of its sum.
+static void einsum_computes_or_refuses_any_equation(void **state) {
+    static const char *const pieces[] = {"a", "b", ",", "...", "->", "."};
+    fl_tensor *ones = test_tensor((fl_type){FL_INT32, 2, {2, 2}}, (int32_t[]){1, 1, 1, 1}), *inputs[] = {ones, ones};
+    size_t computed = 0;
+    for (size_t number = 0; number < 56000; number++) {
+        char equation[32] = "", *end = equation;
+        for (size_t n = number; n > 0; n = (n - 1) / FL_LENGTH(pieces))
+            end = stpcpy(end, pieces[(n - 1) % FL_LENGTH(pieces)]);
+        fl_tensor *sums =
+            run("einsum", inputs, strchr(equation, ',') ? 2 : 1, FL_ARGS(fl_arg_string("equation", equation)));
+        if (!sums) continue;
+        computed++;
+        int64_t terms = fl_tensor_int(sums, 0);
+        if (terms < 1 || 16 % (terms * (int64_t)sums->count) != 0)
+            fail_msg("%s gives sums of %" PRId64, equation, terms);
+        fl_release(sums);
+    }
+    assert_true(computed > 100);
+    fl_release(ones);
+}
+
+static void segments_of_one_row_give_that_row(void **state) {
+    static const char *const ops[] = {"segment_sum", "segment_prod", "segment_max", "segment_min", "segment_mean"};
+    fl_tensor *ids = test_tensor(fl_vector_type(FL_UINT8, 3), (uint8_t[]){0, 1, 2});
+    uint64_t seed = 1;
+    for (fl_dtype dtype = FL_INT8; dtype <= FL_BFLOAT16; dtype++)
+        for (size_t i = 0; fl_is_number(dtype) && i < FL_LENGTH(ops); i++) {
+            fl_tensor *x = random_tensor((fl_type){dtype, 2, {3, 50}}, fl_is_integer(dtype), &seed);
+            fl_tensor *same = run(ops[i], (fl_tensor *[]){x, ids}, 2, NULL);
+            if (!same || !same_bits(x, same)) fail_msg("%s differs on %s", ops[i], fl_dtype_name(dtype));
+            fl_tensors_release((fl_tensor *[]){x, same}, 2);
+        }
+    fl_release(ids);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(elementwise_ops_give_the_same_bits_everywhere),
         cmocka_unit_test(reductions_give_the_same_bits_everywhere),
         cmocka_unit_test(float_functions_are_within_three_units),
+        cmocka_unit_test(einsum_computes_or_refuses_any_equation),
+        cmocka_unit_test(segments_of_one_row_give_that_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -128,6 +128,7 @@ def test_counts():
     values = [-9.0, 0, 1, 2.5, 4, np.inf]
     assert_equal(tf.histogram_fixed_width_bins(values, [0, 4], 4), [0, 0, 1, 2, 3, 3])
     assert_equal(tf.histogram_fixed_width(values, [0, 4], 4), [2, 1, 1, 2])
+    assert_equal(tf.math.invert_permutation([2, 0, 1]), [1, 2, 0])
     assert tf.math.zero_fraction([0, 1, 0, 0]) == 0.75
     assert tf.math.is_non_decreasing([1, 1, 2])
     assert not tf.math.is_strictly_increasing([1, 1, 2])
@@ -162,6 +163,7 @@ def test_sizes_may_differ_from_element_to_element():
         (lambda: tf.math.bincount([1, -1]), "negative values"),
         (lambda: tf.math.confusion_matrix([0], [2], 2), "number of classes"),
         (lambda: tf.math.confusion_matrix([0], [0, 1]), "one prediction"),
+        (lambda: tf.math.invert_permutation([0, 0]), "each index once"),
         (lambda: tf.math.top_k([1], 2), "greater than the size"),
         (lambda: tf.histogram_fixed_width([1.0], [2, 2]), "from low to high"),
         (lambda: tf.histogram_fixed_width([np.nan], [0, 2]), "NaN"),
