@@ -103,11 +103,21 @@ fl_status fl_spec_dict(const char *const *keys, fl_spec *const *children, size_t
     return create(FL_SPEC_DICT, keys, children, count, out);
 }
 
+static bool has_types(const fl_spec *spec, const fl_type *types) {
+    for (size_t i = 0; i < spec->width; i++)
+        if (spec->types[i].dtype != types[i].dtype || !fl_same_shape(&spec->types[i], &types[i])) return false;
+    return true;
+}
+
 fl_status fl_spec_with_types(const fl_spec *structure, const fl_type *types, size_t count, fl_spec **out) {
     *out = NULL;
     if (structure && structure->width != count)
         return fl_error_set(FL_INVALID_ARGUMENT, "the structure has %zu components, for %zu tensors", structure->width,
                             count);
+    if (structure && has_types(structure, types)) { // As it mostly does for a dataset that is built for each element.
+        *out = fl_retain((fl_spec *)structure);
+        return FL_OK;
+    }
     if (structure ? structure->kind == FL_SPEC_TENSOR : count == 1) return fl_spec_tensor(types, out);
     if (structure && structure->kind == FL_SPEC_SPARSE) return fl_spec_sparse(types, out);
     if (structure && structure->kind == FL_SPEC_RAGGED)

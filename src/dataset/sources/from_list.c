@@ -61,9 +61,9 @@ static fl_status copy_dense(fl_block *block, fl_rows rows, size_t count, size_t 
     fl_type type = whole->type;
     type.dims[0] = (int64_t)count;
     FL_TRY(fl_tensor_new(&type, out));
-    size_t size = fl_tensor_bytes(*out) / FL_MAX(count, 1);
-    for (size_t i = 0; i < count; i++)
-        memcpy((char *)(*out)->data + i * size, (const char *)whole->data + fl_row_at(rows, i) * size, size);
+    size_t size = fl_tensor_bytes(*out) / FL_MAX(count, 1), run = rows.list ? 1 : count;
+    for (size_t i = 0; i < count; i += run)
+        memcpy((char *)(*out)->data + i * size, (const char *)whole->data + fl_row_at(rows, i) * size, run * size);
     return FL_OK;
 }
 
