@@ -101,6 +101,10 @@ def run_now(
 
 def apply_many(op: str, /, *inputs: Tensor, **args: Any) -> list[Tensor]:
     """The results of an op of the C table. Arguments are numbers, text, lists of ints or tensors, or handles."""
+    for operand in inputs:
+        if hasattr(operand, "_apply"):  # A ragged or sparse tensor.
+            results: list[Tensor] = operand._apply(op, inputs, args)
+            return results
     if (trace := _thread.trace) is None:
         return run_now(op, inputs, args)
     return [trace.tensor(value) for value in trace.record(op, inputs, args, user_line())]
