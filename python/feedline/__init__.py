@@ -18,6 +18,7 @@ from . import (
     math,
     nest,
     nn,
+    ragged,
     random,
     sparse,
     train,
@@ -97,6 +98,8 @@ from ._matrices import eye
 from ._norms import clip_by_global_norm, clip_by_norm, norm
 from ._printing import print
 from ._python_calls import numpy_function
+from ._ragged import RaggedTensor
+from ._ragged_spec import RaggedTensorSpec
 from ._reductions import (
     argmax,
     argmin,

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from . import _core, _dtypes
+from . import _core, _dtypes, _partitions
 from ._conversion import convert_to_tensor
 from ._dtypes import DTypeLike
+from ._ragged import RaggedTensor
 from ._shapes import TensorShape, TensorSpec
 from ._sparse import SparseTensor
 from ._tensor import Tensor
@@ -37,14 +38,28 @@ class VarLenFeature(NamedTuple):
     dtype: DTypeLike
 
 
-class RaggedFeature(NamedTuple):
-    """A feature with any number of values, stored under `value_key` if that is given. One Example gives a vector."""
-
+class _RaggedFields(NamedTuple):
     dtype: DTypeLike
     value_key: str | None = None
     partitions: Any = ()
     row_splits_dtype: DTypeLike = _dtypes.int32
     validate: bool = False
+
+
+class RaggedFeature(_RaggedFields):
+    """A feature with any number of values, stored under `value_key` if that is given.
+
+    One Example gives a vector, and a batch a RaggedTensor. Each of `partitions`, the outermost first, adds a ragged
+    axis, and is checked whatever `validate` says.
+    """
+
+    __slots__ = ()
+    RowLengths = _partitions.RowLengths
+    RowLimits = _partitions.RowLimits
+    RowSplits = _partitions.RowSplits
+    RowStarts = _partitions.RowStarts
+    UniformRowLength = _partitions.UniformRowLength
+    ValueRowIds = _partitions.ValueRowIds
 
 
 _Feature: TypeAlias = FixedLenFeature | FixedLenSequenceFeature | VarLenFeature | RaggedFeature
@@ -81,12 +96,7 @@ def _request(name: str, feature: _Feature, is_single: bool) -> _Request:
         return _Request(name, TensorSpec([None], feature.dtype), is_sparse=True)
     if not isinstance(feature, RaggedFeature):
         raise ValueError(f"the feature {name!r} must be described by a class such as FixedLenFeature, not {feature!r}")
-    if feature.partitions or not is_single:
-        raise NotImplementedError(
-            f"the RaggedFeature {name!r} would give a ragged tensor, which feedline does not have; "
-            "parse one Example at a time without partitions, or use FixedLenSequenceFeature or VarLenFeature"
-        )
-    return _Request(name, TensorSpec([None], feature.dtype))
+    return _Request(name, TensorSpec([None], feature.dtype), is_sparse=not is_single)
 
 
 def _default(request: _Request) -> Tensor:
@@ -112,11 +122,31 @@ def _parse(serialized: Tensor, by_key: dict[str, _Request]) -> dict[str, Any]:
     parsed: dict[str, Any] = {}
     for request in requests:
         if request.is_sparse:
-            parsed[request.name] = sparse = SparseTensor(next(outputs), next(outputs), next(outputs))
-            sparse._shape = sparse.shape.merge_with(serialized.shape.concatenate([None]))
+            sparse = SparseTensor(next(outputs), next(outputs), next(outputs))
+            parsed[request.name] = sparse._known_as(serialized.shape.concatenate([None]))
         else:
             parsed[request.name] = next(outputs)
     return parsed
+
+
+def _to_ragged(serialized: Tensor, feature: RaggedFeature, values: Any, is_single: bool) -> Any:
+    if is_single:
+        serialized, rows = serialized[None], RaggedTensor.from_row_starts(values, [0])
+    elif serialized.ndim in (1, None):
+        nrows = values.dense_shape[0] if serialized.shape[0] is None else serialized.shape[0]
+        rows = RaggedTensor.from_value_rowids(values.values, values.indices[:, 0], nrows, validate=False)
+    else:
+        raise ValueError(f"a RaggedFeature needs one Example or a vector of them, not the shape {serialized.shape}")
+    keys = {
+        each.key: RaggedFeature(_dtypes.int64, row_splits_dtype=_dtypes.int64)
+        for each in feature.partitions
+        if hasattr(each, "key")
+    }
+    vectors = _parse_features(serialized, keys, is_single=False) if keys else {}
+    for partition in reversed(feature.partitions):
+        rows = _partitions.split_each(rows, partition, vectors)
+    rows = rows.with_row_splits_dtype(feature.row_splits_dtype)
+    return rows.values if is_single else rows
 
 
 def _parse_features(serialized: Tensor, features: Mapping[str, _Feature], is_single: bool) -> dict[str, Any]:
@@ -130,7 +160,11 @@ def _parse_features(serialized: Tensor, features: Mapping[str, _Feature], is_sin
         if all(key in by_key for by_key in passes):
             passes.append({})
         next(by_key for by_key in passes if key not in by_key)[key] = _request(name, feature, is_single)
-    return {name: value for by_key in passes for name, value in _parse(serialized, by_key).items()}
+    parsed = {name: value for by_key in passes for name, value in _parse(serialized, by_key).items()}
+    for name, feature in features.items():
+        if isinstance(feature, RaggedFeature) and (feature.partitions or not is_single):
+            parsed[name] = _to_ragged(serialized, feature, parsed[name], is_single)
+    return parsed
 
 
 def parse_example(

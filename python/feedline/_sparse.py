@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 
 from . import _dtypes
+from ._composite import Composite, CompositeSpec
 from ._conversion import convert_to_tensor
 from ._shapes import TensorShape, TensorSpec, TypeSpec
-from ._tensor import Tensor, TracedTensor
+from ._tensor import Tensor, TracedTensor, _method
 from ._tracing import apply
 
 
-class SparseTensor:
+class SparseTensor(Composite):
     """A tensor of the shape `dense_shape` that has `values[i]` at `indices[i]`, and nothing elsewhere."""
 
     __slots__ = ("_dense_shape", "_indices", "_shape", "_values")
+    __array_priority__ = 100
+    _apply = staticmethod(_method("._sparse_functions", "apply_op"))
+    __mul__ = _method("._elementwise", "multiply")
+    __truediv__ = _method("._elementwise", "divide")
 
     def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
         self._indices = convert_to_tensor(indices, _dtypes.int64)
@@ -53,26 +58,28 @@ class SparseTensor:
     def shape(self) -> TensorShape:
         return self._shape
 
-    def get_shape(self) -> TensorShape:
-        return self._shape
+    def _known_as(self, shape: Any) -> SparseTensor:
+        """Adds to the static shape of one that was just made."""
+        self._shape = self._shape.merge_with(shape)
+        return self
 
     def _decompose(self) -> tuple[TypeSpec, list[Tensor]]:
         return SparseTensorSpec(self._shape, self.dtype), [self._indices, self._values, self._dense_shape]
 
     def with_values(self, new_values: Any) -> SparseTensor:
         """The same places with other values."""
-        return SparseTensor(self._indices, new_values, self._dense_shape)
+        return SparseTensor(self._indices, new_values, self._dense_shape)._known_as(self._shape)
 
     def __repr__(self) -> str:
         return f"SparseTensor(indices={self._indices}, values={self._values}, dense_shape={self._dense_shape})"
 
 
-class SparseTensorSpec(TypeSpec):
+class SparseTensorSpec(CompositeSpec):
     """The dtype and static shape of a sparse tensor."""
 
     def __init__(self, shape: Any = None, dtype: _dtypes.DTypeLike = _dtypes.float32) -> None:
-        self.shape: Final = TensorShape(shape)
-        self.dtype: Final = _dtypes.as_dtype(dtype)
+        self.shape = TensorShape(shape)
+        self.dtype = _dtypes.as_dtype(dtype)
 
     def _component_specs(self) -> list[TensorSpec]:
         rank = self.shape.rank
@@ -82,19 +89,27 @@ class SparseTensorSpec(TypeSpec):
             TensorSpec([rank], _dtypes.int64),
         ]
 
+    @classmethod
+    def from_value(cls, value: SparseTensor) -> SparseTensorSpec:
+        return cls(value.shape, value.dtype)
+
+    def _key(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype
+
     def _from_components(self, *components: Tensor) -> SparseTensor:
-        sparse = SparseTensor(*components)
-        sparse._shape = sparse._shape.merge_with(self.shape)
-        return sparse
+        return SparseTensor(*components)._known_as(self.shape)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, SparseTensorSpec) and (self.shape, self.dtype) == (other.shape, other.dtype)
+    def _to_numpy(self, *components: Any) -> Any:
+        return to_dense(SparseTensor(*components), validate_indices=False).numpy()
 
-    def __hash__(self) -> int:
-        return hash((self.shape, self.dtype))
+    def _description(self) -> object:
+        return [spec._type() for spec in self._component_specs()], None
 
-    def __repr__(self) -> str:
-        return f"SparseTensorSpec({self.shape!r}, {self.dtype!r})"
+    def _batched(self, size: int | None) -> TypeSpec:
+        return SparseTensorSpec(TensorShape([size]).concatenate(self.shape), self.dtype)
+
+    def _unbatched(self) -> TypeSpec:
+        return SparseTensorSpec(self.shape[1:], self.dtype)
 
 
 def to_dense(

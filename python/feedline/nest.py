@@ -6,9 +6,13 @@ import collections
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ._composite import Composite, CompositeSpec
+from ._conversion import convert_to_tensor
+from ._shapes import TensorSpec
+
 __all__ = ["assert_same_structure", "flatten", "is_nested", "map_structure", "pack_sequence_as"]
 
-# `expand_composites` is accepted throughout and changes nothing, as there are no composite tensors to expand.
+# With `expand_composites`, a ragged or sparse tensor, or its spec, is a nest of its dense components.
 
 
 def is_nested(seq: object) -> bool:
@@ -36,8 +40,30 @@ def _rebuild(like: Any, children: list[Any]) -> Any:
     return kind(like.default_factory, items) if isinstance(like, collections.defaultdict) else kind(items)
 
 
+def _expand(leaf: Any) -> list[Any]:
+    if isinstance(leaf, Composite):
+        return list(leaf._decompose()[1])
+    return list(leaf._component_specs()) if isinstance(leaf, CompositeSpec) else [leaf]
+
+
+def _spec_of(leaf: Any) -> CompositeSpec | None:
+    spec = leaf._decompose()[0] if isinstance(leaf, Composite) else leaf
+    return spec if isinstance(spec, CompositeSpec) else None
+
+
+def _contract(like: Any, leaves: Iterator[Any]) -> Any:
+    parts, spec = [next(leaves) for _ in _expand(like)], _spec_of(like)
+    if spec is None:
+        return parts[0]
+    if all(isinstance(part, TensorSpec) for part in parts):
+        return spec._with_component_specs(parts)
+    return spec._from_components(*map(convert_to_tensor, parts))
+
+
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
     """The leaves of `structure`, with those of a mapping in the order of its sorted keys."""
+    if expand_composites:
+        return [part for leaf in flatten(structure) for part in _expand(leaf)]
     if not is_nested(structure):
         return [structure]
     return [leaf for child in _children(structure) for leaf in flatten(child)]
@@ -53,9 +79,12 @@ def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_compos
     """A nest like `structure` whose leaves are `flat_sequence`. It undoes `flatten`."""
     if not is_nested(flat_sequence):
         raise TypeError(f"flat_sequence must be a list of leaves, not {type(flat_sequence).__name__}")
-    if (needed := len(flatten(structure))) != len(flat_sequence):
+    if (needed := len(flatten(structure, expand_composites))) != len(flat_sequence):
         raise ValueError(f"the structure has {needed} leaves, but flat_sequence has {len(flat_sequence)}")
-    return _pack(structure, iter(flat_sequence))
+    leaves = iter(flat_sequence)
+    if expand_composites:
+        leaves = iter([_contract(like, leaves) for like in flatten(structure)])
+    return _pack(structure, leaves)
 
 
 def _kind(nest: Any) -> object:
@@ -87,6 +116,9 @@ def _compare(a: Any, b: Any, check_types: bool, path: str) -> None:
 def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False) -> None:
     """Raises ValueError if the nests differ in anything but their leaves, or TypeError if only a list is a tuple."""
     _compare(nest1, nest2, check_types, "")
+    for a, b in zip(flatten(nest1), flatten(nest2), strict=True) if expand_composites else ():
+        if type(_spec_of(a)) is not type(_spec_of(b)) or len(_expand(a)) != len(_expand(b)):
+            raise ValueError(f"the two structures differ: one has {a!r:.100} where the other has {b!r:.100}")
 
 
 def map_structure(
@@ -96,6 +128,6 @@ def map_structure(
     if not structure:
         raise ValueError("map_structure needs at least one structure")
     for other in structure[1:]:
-        assert_same_structure(structure[0], other, check_types)
-    results = [func(*leaves) for leaves in zip(*map(flatten, structure), strict=True)]
-    return _pack(structure[0], iter(results))
+        assert_same_structure(structure[0], other, check_types, expand_composites)
+    results = [func(*leaves) for leaves in zip(*(flatten(each, expand_composites) for each in structure), strict=True)]
+    return pack_sequence_as(structure[0], results, expand_composites)

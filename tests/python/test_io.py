@@ -134,7 +134,7 @@ def test_every_legal_spelling_of_a_list():
         (b"", FixedLenSequenceFeature([], tf.int64), ValueError, "allow_missing"),
         (b"", FixedLenSequenceFeature([0], tf.int64, True), ValueError, "no other may be 0"),
         ([b""], FixedLenFeature([1] * 8, tf.int64), ValueError, "at most 8 axes"),
-        ([b""], RaggedFeature(tf.int64), NotImplementedError, "ragged"),
+        ([[b""]], RaggedFeature(tf.int64), ValueError, "vector of them"),
         (b"", tf.int64, ValueError, "such as FixedLenFeature"),
     ],
 )

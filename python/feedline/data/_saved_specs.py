@@ -14,6 +14,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import _core, nest
+from .._ragged_spec import RaggedTensorSpec
 from .._shapes import TensorSpec
 from .._sparse import SparseTensorSpec
 from ..errors import DataLossError
@@ -85,4 +86,8 @@ def _leaf(kind: int, parts: list[TensorSpec], note: dict[str, Any]) -> Any:
     if kind == _SPARSE:
         rank = parts[2].shape[0]
         return SparseTensorSpec(note.get("shape", None if rank is None else [None] * rank), parts[1].dtype)
-    raise NotImplementedError("loading a ragged tensor needs `element_spec`")
+    values, *splits = parts
+    shape = note.get("shape", [None] * len(splits) + [None, *values.shape[1:]] if values.shape else None)
+    return RaggedTensorSpec(
+        shape, values.dtype, len(splits), splits[0].dtype if splits else note.get("splits", "int64")
+    )

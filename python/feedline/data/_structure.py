@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .. import _core, nest
+from .._composite import CompositeSpec
 from .._conversion import convert_to_tensor
 from .._shapes import TensorSpec, TypeSpec
-from .._sparse import SparseTensorSpec
 from .._tensor import Tensor
 
 ONE_TENSOR = TensorSpec(None)  # The structure of an element that is not nested.
@@ -67,11 +67,21 @@ def with_component_specs(spec: Any, specs: Iterable[TensorSpec]) -> Any:
     return _deal(spec, specs, lambda leaf, parts: leaf._with_component_specs(parts))
 
 
+def _common_leaf(ours: Any, theirs: Any) -> Any:
+    """Widens what the components of a ragged or sparse tensor do not tell of its shape."""
+    if not isinstance(ours, CompositeSpec):
+        return ours
+    if not isinstance(theirs, type(ours)):
+        return theirs if isinstance(theirs, TensorSpec) and len(ours._component_specs()) == 1 else ours
+    return ours._with_shape(ours.shape.most_specific_compatible_shape(theirs.shape))
+
+
 def common_spec(first: Any, *others: Any) -> Any:
     """What specs of one structure and the same dtypes have in common."""
     specs = component_specs(first)
     for other in others:
         nest.assert_same_structure(first, other)
+        first = nest.map_structure(_common_leaf, first, other)
         theirs = component_specs(other)
         if [spec.dtype for spec in specs] != [spec.dtype for spec in theirs]:
             raise TypeError(f"the elements must have the same dtypes, but one is {first} and another {other}")
@@ -80,9 +90,18 @@ def common_spec(first: Any, *others: Any) -> Any:
     return with_component_specs(first, specs)
 
 
-def require_dense(spec: Any, action: str) -> None:
-    if any(isinstance(leaf, SparseTensorSpec) for leaf in nest.flatten(spec)):
-        raise NotImplementedError(f"{action} does not take sparse tensors; apply tf.sparse.to_dense in a map before it")
+def _map_composites(change: Callable[[CompositeSpec], TypeSpec], spec: Any) -> Any:
+    return nest.map_structure(lambda leaf: change(leaf) if isinstance(leaf, CompositeSpec) else leaf, spec)
+
+
+def batched(spec: Any, size: Any = None) -> Any:
+    """The structure of a batch, whose size is known if it is an int. The library tells the shapes of dense tensors."""
+    return _map_composites(lambda leaf: leaf._batched(size if isinstance(size, int) and size > 0 else None), spec)
+
+
+def unbatched(spec: Any) -> Any:
+    """The structure of a row."""
+    return _map_composites(lambda leaf: leaf._unbatched(), spec)
 
 
 def native_spec(spec: Any) -> _core.Handle:
@@ -100,6 +119,10 @@ def _rebuild(like: Any, *children: Any) -> Any:
     return nest._rebuild(like, list(children))
 
 
+def _assemble(spec: CompositeSpec, *parts: Any) -> Any:
+    return spec._from_components(*parts) if isinstance(parts[0], Tensor) else spec._to_numpy(*parts)
+
+
 def pattern(spec: Any) -> Any:
     """How the extension nests an element's components without running Python code, for plain tuples and dicts."""
 
@@ -107,7 +130,8 @@ def pattern(spec: Any) -> Any:
         if part is None or isinstance(part, TensorSpec):
             return None if part is None else next(numbers)
         if isinstance(part, TypeSpec):
-            return [part._from_components, tuple(next(numbers) for _ in part._component_specs())]
+            make = functools.partial(_assemble, part) if isinstance(part, CompositeSpec) else part._from_components
+            return [make, tuple(next(numbers) for _ in part._component_specs())]
         children = [visit(child, numbers) for child in nest._children(part)]
         if type(part) in (tuple, dict):
             return nest._rebuild(part, children)
@@ -127,3 +151,8 @@ def leaves_up_to(spec: Any, value: Any, what: str) -> list[Any]:
     elif not isinstance(value, tuple | list) or len(value) != len(spec):
         raise TypeError(f"{what} should have a tuple of {len(spec)} where it has {value!r:.200}")
     return [leaf for pair in zip(nest._children(spec), value, strict=True) for leaf in leaves_up_to(*pair, what)]
+
+
+def require_dense(spec: Any, action: str) -> None:
+    if any(isinstance(leaf, CompositeSpec) for leaf in nest.flatten(spec)):
+        raise NotImplementedError(f"{action} takes only dense tensors")

@@ -14,6 +14,7 @@ from .._options import (
     ThreadingOptions,
 )
 from .._windowing import Reducer
+from ._batching import dense_to_ragged_batch, dense_to_sparse_batch, unbatch
 from ._folding import (
     get_next_as_optional,
     get_single_element,

@@ -1,0 +1,68 @@
+"""The partitions of a RaggedFeature: ways in which another feature of an Example deals its values into rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from . import _creation, _row_splits
+from ._elementwise import maximum
+from ._indexing import gather
+from ._joining import concat
+from ._ragged import RaggedTensor
+from ._reductions import reduce_max
+from .debugging import assert_equal
+
+
+class RowSplits(NamedTuple):
+    key: str
+
+
+class RowLengths(NamedTuple):
+    key: str
+
+
+class RowStarts(NamedTuple):
+    key: str
+
+
+class RowLimits(NamedTuple):
+    key: str
+
+
+class ValueRowIds(NamedTuple):
+    key: str
+
+
+class UniformRowLength(NamedTuple):
+    length: int
+
+
+def _row_lengths(partition: Any, vectors: Any, counts: Any) -> Any:
+    """The lengths of the rows of each Example, which has `counts` values."""
+    if isinstance(partition, RowLengths):
+        return vectors
+    if isinstance(partition, ValueRowIds):
+        splits = _row_splits.from_lengths(maximum(reduce_max(vectors, 1), -1) + 1)
+        inner = _row_splits.segment_ids_to_row_splits((vectors + splits[:-1, None]).values, splits[-1])
+        return RaggedTensor(_row_splits.to_lengths(inner), splits)
+    if isinstance(partition, RowStarts):
+        vectors = concat([vectors, counts[:, None]], 1)
+    elif isinstance(partition, RowLimits):
+        vectors = concat([_creation.zeros_like(counts)[:, None], vectors], 1)
+    return vectors[:, 1:] - vectors[:, :-1]
+
+
+def split_each(examples: RaggedTensor, partition: Any, vectors: Mapping[str, RaggedTensor]) -> RaggedTensor:
+    """Deals the values of each Example into rows. `vectors` has the features that partitions name."""
+    if isinstance(partition, UniformRowLength):
+        rows = RaggedTensor.from_uniform_row_length(examples.values, partition.length)
+        splits = examples.row_splits // partition.length
+    elif isinstance(partition, RowSplits | RowLengths | RowStarts | RowLimits | ValueRowIds):
+        lengths = _row_lengths(partition, vectors[partition.key], examples.row_lengths())
+        rows, splits = RaggedTensor.from_row_lengths(examples.values, lengths.values), lengths.row_splits
+    else:
+        raise TypeError(f"a partition is made by a class such as RaggedFeature.RowLengths, not {partition!r:.80}")
+    message = f"{partition} must cover just the values of its own Example"
+    assert_equal(gather(rows.row_splits, splits), examples.row_splits, message=message)
+    return RaggedTensor(rows, splits)

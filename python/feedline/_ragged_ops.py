@@ -1,0 +1,227 @@
+"""What the ops of the C table mean for ragged tensors. Each rule peels off one level of rows and applies ops again."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _creation, _dtypes, _row_splits
+from ._elementwise import cast, maximum
+from ._indexing import gather
+from ._joining import concat, stack
+from ._ragged import RaggedTensor, resolve_axis
+from ._ragged_indexing import as_ragged, flat_boolean_mask, gather_ragged
+from ._reductions import reduce_sum
+from ._row_splits import count_rows, matched
+from ._segments import unsorted_segment_max, unsorted_segment_min, unsorted_segment_prod, unsorted_segment_sum
+from ._shaping import broadcast_to, expand_dims, reshape, shape, transpose
+from ._tensor import Tensor
+from ._tracing import apply
+
+_ELEMENTWISE_NAMES = """
+    abs acos acosh add asin asinh atan atan2 atanh bitwise_and bitwise_or bitwise_xor cast ceil clip_by_value complex
+    conj cos cosh digamma divide divide_no_nan elu equal erf erfc erfcinv erfinv exp expm1 floor floordiv floormod gelu
+    greater greater_equal imag invert is_finite is_inf is_nan leaky_relu left_shift less less_equal lgamma log log1p
+    log_sigmoid logical_and logical_not logical_or logical_xor maximum minimum multiply multiply_no_nan negative
+    not_equal pow reciprocal relu relu6 right_shift round rsqrt select selu sigmoid sign silu sin sinh softplus softsign
+    sqrt square squared_difference stop_gradient subtract tan tanh truncatediv truncatemod xdivy xlog1py xlogy
+"""
+_ELEMENTWISE = frozenset(_ELEMENTWISE_NAMES.split())
+
+
+def _rows_for(x: Any, leader: RaggedTensor) -> RaggedTensor:
+    """An operand with the rank and number of rows of `leader`."""
+    while len(x.shape) < len(leader.shape):
+        x = expand_dims(x, 0)
+    if isinstance(x, RaggedTensor):
+        is_repeated = x.shape[0] == 1 and leader.shape[0] != 1
+        return as_ragged(gather(x, _creation.zeros([leader.nrows()], _dtypes.int32)) if is_repeated else x)
+    return as_ragged(broadcast_to(x, concat([[leader.nrows(_dtypes.int32)], shape(x)[1:]], 0)))
+
+
+def _elementwise(op: str, inputs: Sequence[Any], args: dict[str, Any]) -> RaggedTensor:
+    rank = max(x.ndim or 0 for x in inputs)
+    ragged = [x for x in inputs if isinstance(x, RaggedTensor)]
+    leader = max(ragged, key=lambda x: (x.ndim or 0, x.shape[0] != 1, x._row_length != 1))
+    if rank > (leader.ndim or rank):
+        return _elementwise(op, [expand_dims(x, 0) if x is leader else x for x in inputs], args)
+
+    def is_inner(x: Any) -> bool:
+        return x.ndim is not None and x.ndim <= max(rank - 2, 0)
+
+    aligned = [x if x is leader or is_inner(x) else _rows_for(x, leader) for x in inputs]
+    rows = [each for x, each in zip(inputs, aligned, strict=True) if not is_inner(x)]
+    full = [each for each in rows if each._row_length != 1] or rows
+    splits = matched(*(each.row_splits for each in full))
+
+    def values_of(x: Any, each: Any) -> Any:
+        if is_inner(x):
+            return x
+        if any(each is other for other in full):
+            return each.values
+        matched_rows = matched(each.row_splits, _creation.range(count_rows(splits, _dtypes.int64)))
+        return gather(each.values, gather(matched_rows, _row_splits.row_splits_to_segment_ids(splits)))
+
+    return RaggedTensor(apply(op, *map(values_of, inputs, aligned), **args), splits, full[0]._row_length)
+
+
+# Reductions
+
+_Combine = Callable[[Any, Any, Any], Tensor]
+
+
+def _logical(combine: _Combine) -> _Combine:
+    return lambda flags, ids, count: combine(cast(flags, _dtypes.int32), ids, count) > 0
+
+
+_COMBINERS: dict[str, _Combine] = {
+    "reduce_sum": unsorted_segment_sum,
+    "reduce_prod": unsorted_segment_prod,
+    "reduce_max": unsorted_segment_max,
+    "reduce_min": unsorted_segment_min,
+    "reduce_all": _logical(unsorted_segment_min),
+    "reduce_any": _logical(unsorted_segment_max),
+}
+
+
+def _combine_rows(combine: _Combine, x: Any, ids: Tensor, count: Any) -> Any:
+    """Combines the rows that have the same id, place by place. Each result is as long as the longest of its rows."""
+    if not isinstance(x, RaggedTensor):
+        return combine(x, ids, count)
+    splits = _row_splits.from_lengths(maximum(unsorted_segment_max(x.row_lengths(), ids, count), 0))
+    places = gather(gather(splits, ids), x.value_rowids()) + _row_splits.to_positions(x.row_splits)
+    return RaggedTensor(_combine_rows(combine, x.values, places, splits[-1]), splits)
+
+
+def _reduce_axis(op: str, x: Any, axis: int) -> Any:
+    if not isinstance(x, RaggedTensor):
+        return apply(op, x, axes=[axis])
+    if axis == 0:
+        return _combine_rows(_COMBINERS[op], x, _creation.zeros([x.nrows()], _dtypes.int32), 1)[0]
+    if axis == 1:
+        return _combine_rows(_COMBINERS[op], x.values, x.value_rowids(), x.nrows())
+    return x.with_values(_reduce_axis(op, x.values, axis - 1))
+
+
+def _reduce(op: str, x: Any, axes: Sequence[int] | None = None, keepdims: bool = False) -> Any:
+    if op == "reduce_mean":
+        return _reduce("reduce_sum", x, axes, keepdims) / _reduce("reduce_sum", _creation.ones_like(x), axes, keepdims)
+    chosen = sorted({resolve_axis(axis, x.ndim) for axis in axes or ()})
+    if axes is None or len(chosen) == x.ndim:
+        x = apply(op, x.flat_values)
+    else:
+        for axis in reversed(chosen):
+            x = _reduce_axis(op, x, axis)
+    return functools.reduce(expand_dims, chosen, x) if keepdims else x
+
+
+# Joining and reshaping
+
+
+def _concat(*parts: Any, axis: int) -> RaggedTensor:
+    rows = [as_ragged(part) for part in parts]
+    dtype = max((part.row_splits.dtype for part in parts if isinstance(part, RaggedTensor)), key=lambda each: each.size)
+    rows = [each.with_row_splits_dtype(dtype) for each in rows]
+    axis = resolve_axis(axis, rows[0].ndim)
+    if axis > 1:
+        return RaggedTensor(
+            concat([each.values for each in rows], axis - 1), matched(*(each.row_splits for each in rows))
+        )
+    lengths = [each.row_lengths() for each in rows]
+    joined = RaggedTensor(concat([each.values for each in rows], 0), _row_splits.from_lengths(concat(lengths, 0)))
+    if axis == 0:
+        return joined
+    in_turn = reshape(transpose(reshape(_creation.range(joined.nrows()), [len(rows), rows[0].nrows()])), [-1])
+    return RaggedTensor(
+        as_ragged(gather(joined, in_turn)).values, _row_splits.from_lengths(reduce_sum(stack(lengths), 0))
+    )
+
+
+def _expand_dims(x: RaggedTensor, axis: int) -> RaggedTensor:
+    axis = resolve_axis(axis, x.ndim and x.ndim + 1)
+    if axis == 0:
+        return RaggedTensor(x, stack([0, x.nrows()]), x.shape[0])
+    if axis == 1:
+        return RaggedTensor(x, _creation.range(x.nrows() + 1), 1)
+    return x.with_values(expand_dims(x.values, axis - 1))
+
+
+def _squeeze(x: RaggedTensor, axes: Sequence[int] | None) -> Any:
+    if axes is None:
+        raise ValueError("to squeeze a ragged tensor, give the `axis`")
+    result: Any = x
+    for axis in sorted({resolve_axis(axis, x.ndim) for axis in axes}, reverse=True):
+        result = _squeeze_axis(result, axis)
+    return result
+
+
+def _squeeze_axis(x: Any, axis: int) -> Any:
+    if not isinstance(x, RaggedTensor):
+        return apply("squeeze", x, axes=[axis])
+    if axis > 1:
+        return x.with_values(_squeeze_axis(x.values, axis - 1))
+    if axis == 0:
+        return x.values[: apply("squeeze", x.row_limits(), axes=[0])]
+    return gather(x.values, matched(x.row_splits, _creation.range(x.nrows() + 1))[:-1])
+
+
+def _reverse(x: RaggedTensor, axes: Sequence[int]) -> Any:
+    chosen = {resolve_axis(axis, x.ndim) for axis in axes}
+    return x[tuple(slice(None, None, -1 if axis in chosen else None) for axis in range(len(x.shape)))]
+
+
+def _along_inner_axis(op: str, x: RaggedTensor, *others: Tensor, axis: int = -1, **args: Any) -> RaggedTensor:
+    """For an op that works along one axis, or adds one, and so can be left to the flat values if that axis is dense."""
+    axis = resolve_axis(axis, len(x.shape) + (op == "one_hot")) - x.ragged_rank
+    if axis < 1:
+        raise x._refusal(f"`{op}` along a ragged axis")
+    return x.with_flat_values(apply(op, x.flat_values, *others, axis=axis, **args))
+
+
+class _RaggedShape:
+    """What `tf.shape` gives for a ragged tensor: the sizes of its uniform axes, or a shape to fill."""
+
+    def __init__(self, rows: RaggedTensor, dtype: int) -> None:
+        self._rows, self.dtype = rows, _dtypes.from_code(dtype)
+
+    def _as_tensor(self) -> Any:
+        return self
+
+    def __getitem__(self, axis: int) -> Tensor:
+        axis = resolve_axis(axis, self._rows.ndim)
+        if 1 <= axis <= self._rows.ragged_rank and self._rows.shape[axis] is None:
+            raise ValueError(f"axis {axis} is ragged, and so has no one size; use row_lengths() or bounding_shape()")
+        return self._rows.nrows(self.dtype) if axis == 0 else self._rows.bounding_shape(axis, out_type=self.dtype)
+
+    def _apply(self, op: str, inputs: Sequence[Any], args: dict[str, Any]) -> list[Any]:
+        if op != "fill":
+            raise TypeError(f"`{op}` does not take the shape of a ragged tensor; use bounding_shape()")
+        return [self._rows.with_flat_values(_creation.fill(shape(self._rows.flat_values), inputs[1]))]
+
+
+_RULES: dict[str, Callable[..., Any]] = {
+    "boolean_mask": flat_boolean_mask,
+    "concat": _concat,
+    "expand_dims": _expand_dims,
+    "gather": gather_ragged,
+    "rank": lambda x, **args: apply("rank", x.flat_values, **args) + x.ragged_rank,
+    "reverse": _reverse,
+    "shape": _RaggedShape,
+    "size": lambda x, dtype: apply("size", x.flat_values, dtype=dtype),
+    "squeeze": _squeeze,
+    "stack": lambda *parts, axis=0: concat([expand_dims(part, axis) for part in parts], axis),
+    **{op: functools.partial(_reduce, op) for op in [*_COMBINERS, "reduce_mean"]},
+    **{
+        op: functools.partial(_along_inner_axis, op)
+        for op in ["argmax", "argmin", "cumsum", "log_softmax", "one_hot", "softmax"]
+    },
+}
+
+
+def apply_op(op: str, inputs: Sequence[Any], args: dict[str, Any]) -> list[Any]:
+    if op in _ELEMENTWISE:
+        return [_elementwise(op, inputs, args)]
+    if op in _RULES:
+        return [_RULES[op](*inputs, **args)]
+    raise next(x for x in inputs if isinstance(x, RaggedTensor))._refusal(f"`{op}`")
