@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, nest
+from .._composite import CompositeSpec
 from .._dtypes import DType, string
 from .._python_calls import name_of, result_to_tensor
 from .._shapes import TensorSpec
@@ -20,8 +21,10 @@ def signature_from(output_types: Any, output_shapes: Any, output_signature: Any)
     if output_signature is not None:
         if output_types is not None or output_shapes is not None:
             raise TypeError("give either `output_signature`, or `output_types` and `output_shapes`, but not both")
-        if not all(isinstance(leaf, TensorSpec) for leaf in nest.flatten(output_signature)):
-            raise TypeError(f"`output_signature` must be a nest of tf.TensorSpec, not {output_signature!r:.200}")
+        if not all(isinstance(leaf, TensorSpec | CompositeSpec) for leaf in nest.flatten(output_signature)):
+            raise TypeError(
+                f"`output_signature` must be a nest of specs such as tf.TensorSpec, not {output_signature!r:.200}"
+            )
         return _with_tuples(output_signature)
     if output_types is None:
         raise TypeError("`output_signature` is needed, to give the dtype and shape of what the generator yields")
@@ -47,12 +50,21 @@ def _cast(value: Any, dtype: DType) -> Tensor:
     return result_to_tensor(value if dtype is string else np.asarray(value, dtype._numpy), dtype)
 
 
+def _components(spec: Any, value: Any) -> list[Any]:
+    if len(spec._component_specs()) == 1:
+        return [value]
+    if not spec.is_compatible_with(value):
+        raise TypeError(f"by its signature, the generator should yield a value of {spec!r}, not {value!r:.200}")
+    return _structure.split(value)[1]
+
+
 class Generator:
     def __init__(self, function: Callable[..., Iterable[Any]], spec: Any) -> None:
         if not callable(function):
             raise TypeError("`generator` must be a function that starts a pass at each call, such as `lambda: items`")
         self._function, self._spec = function, spec
-        self._dtypes = [leaf.dtype for leaf in nest.flatten(spec)]
+        self._leaves = nest.flatten(spec)
+        self._dtypes = [part.dtype for part in _structure.component_specs(spec)]
         self.passes: dict[int, list[Any]] = {}  # The extension advances and closes them.
         self.handle = _core.foreign_create(f"the generator {name_of(function)}", self)
 
@@ -62,4 +74,7 @@ class Generator:
 
     def convert(self, element: Any) -> list[Tensor]:
         leaves = _structure.leaves_up_to(self._spec, element, "by its signature, what the generator yields")
+        if len(leaves) < len(self._dtypes):
+            pairs = zip(self._leaves, leaves, strict=True)
+            leaves = [part for spec, leaf in pairs for part in _components(spec, leaf)]
         return list(map(_cast, leaves, self._dtypes))
