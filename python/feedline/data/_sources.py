@@ -83,9 +83,12 @@ class Sources(DatasetBase):
             spec = DatasetSpec(_structure.common_spec(*(item.element_spec for item in tensors)))
             return create("from_list", spec, tensors=tensors, spec=_structure.native_spec(spec), count=len(tensors))
         spec, components = _structure.split(tensors)
-        _structure.require_dense(spec, "from_tensor_slices")
+        if len(components) > len(_structure.leaves(spec)) and any(isinstance(x, TracedTensor) for x in components):
+            return listed([tensors]).unbatch()  # Zeros cannot stand in for the parts of a ragged or sparse tensor.
         rows = Varying(components, (_without_rows(components, 1), _without_rows(components, 2)))
-        return create("from_tensor_slices", spec, tensors=rows, structure=_structure.native_spec(spec))
+        return create(
+            "from_tensor_slices", _structure.unbatched(spec), tensors=rows, structure=_structure.native_spec(spec)
+        )
 
     @staticmethod
     def from_generator(

@@ -151,8 +151,3 @@ def leaves_up_to(spec: Any, value: Any, what: str) -> list[Any]:
     elif not isinstance(value, tuple | list) or len(value) != len(spec):
         raise TypeError(f"{what} should have a tuple of {len(spec)} where it has {value!r:.200}")
     return [leaf for pair in zip(nest._children(spec), value, strict=True) for leaf in leaves_up_to(*pair, what)]
-
-
-def require_dense(spec: Any, action: str) -> None:
-    if any(isinstance(leaf, CompositeSpec) for leaf in nest.flatten(spec)):
-        raise NotImplementedError(f"{action} takes only dense tensors")

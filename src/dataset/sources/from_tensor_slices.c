@@ -1,36 +1,31 @@
 // from_tensor_slices: the rows of `tensors`, read in place. `structure` nests them; without it, several make a tuple.
 #include "base/memory.h"
 #include "dataset/sources/indexed.h"
+#include "dataset/splitting.h"
 
 enum { TENSORS, STRUCTURE };
 
-static fl_status row_types(const fl_arg *tensors, fl_type *types) {
-    for (size_t i = 0; i < tensors->count; i++) {
-        types[i] = tensors->tensors[i]->type;
-        if (types[i].rank == 0)
-            return fl_error_set(FL_INVALID_ARGUMENT, "tensor %zu is a scalar, which has no rows", i);
-        int64_t expected = tensors->tensors[0]->type.dims[0];
-        if (types[i].dims[0] != expected)
-            return fl_error_set(FL_INVALID_ARGUMENT,
-                                "all tensors need as many rows, but the first has %" PRId64 " and another %" PRId64,
-                                expected, types[i].dims[0]);
-        fl_type_remove_axis(&types[i], 0);
-    }
-    return FL_OK;
+static fl_status whole_spec(const fl_arg *args, fl_spec **out) {
+    fl_type *types = NULL;
+    FL_TRY(FL_NEW(types, args[TENSORS].count));
+    for (size_t i = 0; i < args[TENSORS].count; i++) types[i] = args[TENSORS].tensors[i]->type;
+    fl_status status = fl_spec_with_types(args[STRUCTURE].spec, types, args[TENSORS].count, out);
+    free(types);
+    return status;
 }
 
 static fl_status slices_build(fl_dataset *dataset) {
     const fl_arg *tensors = &dataset->args[TENSORS];
-    if (tensors->count == 0) return fl_error_set(FL_INVALID_ARGUMENT, "there is no tensor to slice");
-    fl_type *types = NULL;
-    FL_TRY(FL_NEW(types, tensors->count));
-    fl_status status = row_types(tensors, types);
-    if (status == FL_OK) status = fl_dataset_set_spec(dataset, dataset->args[STRUCTURE].spec, types, tensors->count);
-    free(types);
+    fl_spec *whole = NULL;
+    size_t count = 0;
+    FL_TRY(whole_spec(dataset->args, &whole));
+    fl_status status = fl_count_rows(whole, tensors->tensors, &count);
+    if (status == FL_OK) status = fl_dataset_set_row_spec(dataset, whole);
+    fl_release(whole);
     FL_TRY(status);
     for (size_t i = 0; i < tensors->count; i++)
         for (fl_tensor *held = tensors->tensors[i]; held; held = held->owner) held->lasts = true;
-    dataset->cardinality = tensors->tensors[0]->type.dims[0];
+    dataset->cardinality = (int64_t)count;
     dataset->fetchable = true;
     return FL_OK;
 }
@@ -43,14 +38,14 @@ static fl_status slices_fetch(const fl_dataset *dataset, fl_block *block) {
         in_range &= tags[row].record < (uint64_t)dataset->cardinality;
     }
     FL_TRY(fl_state_require(in_range));
-    for (size_t column = FL_FIRST_COMPONENT; column < block->width; column++) {
-        fl_tensor *whole = dataset->args[TENSORS].tensors[column - FL_FIRST_COMPONENT];
-        FL_TRY(is_a_run ? fl_tensor_rows(whole, tags[0].record, block->count, &block->columns[column].dense)
-                        : fl_block_make_items(block, column));
-        for (size_t row = 0; !is_a_run && row < block->count; row++)
-            FL_TRY(fl_tensor_row(whole, tags[row].record, &block->columns[column].items[row]));
-    }
-    return FL_OK;
+    size_t *list = NULL;
+    if (!is_a_run) FL_TRY(FL_NEW(list, block->count));
+    for (size_t row = 0; list && row < block->count; row++) list[row] = tags[row].record;
+    // Without a structure all the tensors are dense, so the spec of a row has the same leaves.
+    const fl_spec *leaves = dataset->args[STRUCTURE].spec ? dataset->args[STRUCTURE].spec : dataset->spec;
+    fl_status status = fl_split_rows(leaves, dataset->args[TENSORS].tensors, (fl_rows){list, tags[0].record}, block);
+    free(list);
+    return status;
 }
 
 const fl_stage fl_stage_from_tensor_slices = {
