@@ -58,9 +58,18 @@ def test_every_kind_of_element_comes_back(compression):
 def test_sparse_tensors_keep_their_spec():
     original = Dataset.range(3).map(lambda n: tf.SparseTensor([[0, 1]], [n], [2, 3]))
     original.save("kept")
-    loaded = Dataset.load("kept", original.element_spec)
+    loaded = Dataset.load("kept")
     assert loaded.element_spec == original.element_spec
     assert [tf.sparse.to_dense(x).numpy().tolist() for x in loaded] == [[[0, n, 0], [0, 0, 0]] for n in range(3)]
+
+
+def test_ragged_tensors_keep_their_spec():
+    batches = Dataset.range(6).map(lambda n: tf.fill([n, 2], n)).ragged_batch(2, True, tf.int32)
+    batches.save("kept")
+    batches.unbatch().save("rows")
+    for loaded in Dataset.load("kept"), Dataset.load("rows").batch(2, True), batches.cache("c"), batches.cache("c"):
+        assert loaded.element_spec == batches.element_spec
+        assert [x.to_list() for x in loaded] == [x.to_list() for x in batches]
 
 
 def test_shards_take_turns_by_number():
