@@ -88,6 +88,8 @@ def test_concatenate_widens_shapes_and_opens_its_second_input_late():
     assert joined.element_spec == tf.TensorSpec([None], tf.int32) and values(joined.padded_batch(2)) == [
         [[1, 0], [2, 3]]
     ]
+    with pytest.raises(TypeError, match="one structure"):
+        joined.concatenate(joined.enumerate())
     shuffled = Dataset.range(6).shuffle(6, seed=1)
     assert values(Dataset.range(2).concatenate(shuffled).take(1)) == [0]
     assert values(shuffled) == [4, 5, 1, 2, 3, 0]
@@ -143,7 +145,8 @@ def test_cardinalities():
         lambda n: old.from_list([n, n + 1]).apply(old.assert_cardinality(n * 0 + 2)),
         lambda n: Dataset.choose_from_datasets([Dataset.range(n), Dataset.counter(7)], Dataset.range(2).repeat(n)),
         lambda n: Dataset.sample_from_datasets([Dataset.range(5), Dataset.range(n)], tf.stack([n, 2 * n]), seed=1),
-        lambda n: Dataset.random(3).take(n),
+        lambda n: Dataset.random(n - 2).take(n),
+        lambda n: Dataset.range(9).shuffle(9, seed=n),
         lambda n: Dataset.range(4).map(lambda x: 6 // (x - n)).ignore_errors(),
     ],
 )

@@ -43,4 +43,7 @@ def merged_spec(datasets: list[Any]) -> Any:
     for dataset in datasets:
         if not isinstance(dataset, DatasetBase):
             raise TypeError(f"a dataset is needed here, not {dataset!r:.100}")
-    return _structure.common_spec(*(dataset.element_spec for dataset in datasets))
+    try:
+        return _structure.common_spec(*(dataset.element_spec for dataset in datasets))
+    except ValueError as error:
+        raise TypeError(f"the datasets' elements must have one structure, but {error}") from None

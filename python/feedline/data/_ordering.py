@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .. import _seeds
+from .._conversion import convert_to_tensor
+from .._dtypes import int64
+from .._elementwise import cast
+from .._joining import stack
+from .._tensor import TracedTensor
 from . import _structure
 from ._base import DatasetBase, Varying, create, integer
 from ._options import SHARD_HINT
@@ -15,8 +20,15 @@ if TYPE_CHECKING:
 _MANY_SHARDS = 2**62  # Stands in for a traced number of shards, since it suits any index.
 
 
-def seed_args(seed: int | None) -> dict[str, list[int]]:
-    """The arguments of a stage that draws as TensorFlow's does."""
+def seed_args(seed: Any) -> dict[str, Any]:
+    """The arguments of a stage that draws as TensorFlow's does. `seed` may be traced."""
+    if isinstance(seed, TracedTensor):
+        if not seed.dtype.is_integer or not seed.shape.is_compatible_with([]):
+            raise TypeError(f"`seed` must be an integer scalar, not {seed!r}")
+        first, for_zero = _seeds.pair_for(0)
+        second = cast(seed, int64) % _seeds._MODULUS
+        pair = stack([convert_to_tensor(first, int64), second + cast(second == 0, int64) * for_zero])
+        return {"seed": Varying(pair, ([1, 1], [1, 1]))}
     return {"drawn_seed": _seeds.next_pair()} if seed is None else {"seed": _seeds.pair_for(seed)}
 
 
