@@ -69,7 +69,9 @@ def range(
 
 def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any = 0) -> Tensor:
     """`num` evenly spaced points from `start` to `stop`, along a new axis. Integer ends give float64."""
-    ends = [cast(end, _dtypes.float64) if end.dtype.is_integer else end for end in convert_alike(start, stop)]
+    ends = convert_alike(start, stop)
+    dtype = next((end.dtype for end in ends if not end.dtype.is_integer), _dtypes.float64)
+    ends = [cast(end, dtype) if end.dtype.is_integer else end for end in ends]
     return apply("linspace", *ends, convert_to_tensor(num), axis=operator.index(axis))
 
 

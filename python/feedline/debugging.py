@@ -80,12 +80,12 @@ def _compare_to_zero(x: Any, relation: str, op: str, message: Any, summarize: in
 
 
 def Assert(condition: Any, data: Any, summarize: int | None = None, name: str | None = None) -> None:
-    """Fails unless the scalar `condition` is true, showing the tensors and values in the list `data`."""
+    """Fails unless all of `condition` is true, showing the tensors and values in the list `data`."""
     shown = [
         item if is_tensor(item) or isinstance(item, bytes | np.ndarray) else str(item)
         for item in (data if isinstance(data, list | tuple) else [data])
     ]
-    _check(_shaping.ensure_shape(condition, []), "assertion failed:", shown, None, summarize)
+    _check(convert_to_tensor(condition), "assertion failed:", shown, None, summarize)
 
 
 def assert_equal(

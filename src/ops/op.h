@@ -77,7 +77,8 @@ struct fl_op {
     int inputs, optional_inputs; ///< The latter may be FL_ANY_NUMBER.
     const fl_param *params;
     unsigned flags;
-    const void *data; ///< For families whose ops share their code.
+    unsigned fixed_inputs; ///< For FL_OP_ROWWISE: bit i says that input i must be a constant, and is not broadcast.
+    const void *data;      ///< For families whose ops share their code.
 
     size_t (*count_outputs)(const fl_arg *args, size_t input_count); ///< Default: one.
     /// Checks the inputs and sets `types`. Runs once while building and again, on real shapes, before each kernel.
@@ -93,7 +94,6 @@ struct fl_op {
     fl_status (*prepare)(const fl_arg *args, void **prepared);
     void (*forget)(void *prepared);
     bool (*is_rowwise)(const fl_arg *args); ///< For an op that has FL_OP_ROWWISE only with some arguments.
-    unsigned fixed_inputs; ///< For FL_OP_ROWWISE: bit i says that input i must be a constant, and is not broadcast.
 };
 
 const fl_op *fl_op_find(const char *name); ///< NULL if there is none.

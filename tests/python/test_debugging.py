@@ -41,6 +41,7 @@ def checking(dataset, assertion):
         (lambda x: debugging.assert_less_equal(x, 0), [-1, 0]),
         (lambda x: debugging.assert_greater(x, 0), [1]),
         (lambda x: debugging.assert_greater_equal(x, 0), [0, 1]),
+        (lambda x: tf.Assert([x > 0], [x]), [1]),
         (debugging.assert_positive, [1]),
         (debugging.assert_negative, [-1]),
         (debugging.assert_non_negative, [0, 1]),

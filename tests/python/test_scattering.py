@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from gradients import check_gradient
 
 import feedline as tf
 
@@ -114,6 +115,7 @@ def test_meshgrid(indexing, lengths):
 def test_linspace(count, axis):
     check(lambda *xs: tf.linspace(*xs, axis=axis), [[0.0, 8.0], 1.0, count], np.linspace([0, 8], 1, count, axis=axis))
     check(tf.linspace, [0, 2, count], np.linspace(0, 2, count))
+    check(tf.linspace, [0, 0.5, count], np.linspace(0, 0.5, count))
 
 
 def test_a_float_range_is_rounded_once():
@@ -135,6 +137,17 @@ def test_strided_slice():
     check(
         lambda x, i: tf.strided_slice(x, [i, 0, 0, 2], [0, 0, 0, 0], None, 0, 8, 2, 4, 1), [x, 2], x[2, ..., None, 2:]
     )
+
+
+def test_gradients():
+    rng = np.random.default_rng(0)
+    x, rows = rng.normal(size=(4, 3)), rng.normal(size=(2, 3))
+    check_gradient(lambda x: tf.gather_nd(x, [[1, 2], [0, 0], [1, 2]]), x)
+    check_gradient(lambda rows: tf.scatter_nd([[1], [1]], rows, [4, 3]), rows)
+    for scatter in (tf.tensor_scatter_nd_update, tf.tensor_scatter_nd_add, tf.tensor_scatter_nd_sub):
+        check_gradient(lambda x, rows, scatter=scatter: scatter(x, [[3], [1]], rows), x, rows)
+    check_gradient(lambda x: tf.roll(x, 1, 0), x)
+    check_gradient(lambda x: tf.reverse_sequence(x, [1, 4, 2], 0, 1), x)
 
 
 def test_shapes():
