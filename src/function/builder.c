@@ -121,6 +121,7 @@ static bool mentions(const fl_arg *args, const fl_variable *variable) {
 fl_value fl_builder_read(fl_builder *builder, fl_variable *variable) {
     for (size_t i = builder ? builder->instruction_count : 0; i-- > 0;) {
         const fl_bound_op *bound = builder->instructions[i].bound;
+        if (bound->flags & FL_OP_RUNS_FUNCTIONS && bound->flags & FL_OP_WRITES_VARIABLE) break;
         if (!mentions(bound->args, variable)) continue;
         if (bound->op->flags & FL_OP_WRITES_VARIABLE) break;
         if (strcmp(bound->op->name, "read_variable") == 0) return builder->instructions[i].first_output;
@@ -144,7 +145,10 @@ static fl_status bind_op(const fl_op *op, size_t input_count, const fl_arg *args
     FL_TRY(FL_NEW(*out, 1));
     fl_object_init(&(*out)->object, destroy_bound_op);
     (*out)->op = op;
+    (*out)->flags = op->flags;
     FL_TRY(fl_args_bind(op->params, args, &(*out)->args));
+    for (const fl_arg *arg = (*out)->args; op->flags & FL_OP_RUNS_FUNCTIONS && arg->name; arg++)
+        if (arg->kind == FL_ARG_FUNCTION) (*out)->flags |= arg->function->flags & (IMPURE | FL_OP_CHECKS);
     return op->prepare ? op->prepare((*out)->args, &(*out)->prepared) : FL_OK;
 }
 

@@ -24,7 +24,7 @@ static void destroy(void *self) {
 }
 
 static bool is_needed(const fl_instruction *instruction, const bool *used) {
-    bool needed = instruction->bound->op->flags & (FL_OP_WRITES_VARIABLE | FL_OP_FOREIGN | FL_OP_CHECKS);
+    bool needed = instruction->bound->flags & (FL_OP_WRITES_VARIABLE | FL_OP_FOREIGN | FL_OP_CHECKS);
     for (size_t i = 0; i < instruction->output_count; i++) needed |= used[instruction->first_output + i];
     return needed;
 }
@@ -63,8 +63,8 @@ static fl_status copy_program(fl_function *function, const fl_builder *builder, 
         for (size_t j = 0; j < to->input_count; j++) function->is_read[to->inputs[j]] = true;
         to->first_output = (fl_value)function->value_count;
         for (fl_value j = 0; j < to->output_count; j++) adopt(function, builder, renamed, from->first_output + j);
-        if (to->bound->op->flags & FL_OP_RANDOM) to->draw_number = draws++;
-        function->flags |= to->bound->op->flags;
+        if (to->bound->flags & FL_OP_RANDOM) to->draw_number = draws++;
+        function->flags |= to->bound->flags;
         function->most_inputs = FL_MAX(function->most_inputs, to->input_count);
         function->most_outputs = FL_MAX(function->most_outputs, to->output_count);
     }

@@ -10,6 +10,7 @@ typedef struct fl_bound_op {
     const fl_op *op;
     fl_arg *args;
     void *prepared;
+    unsigned flags; ///< The op's, and the effects of the functions that it runs.
 } fl_bound_op;
 
 typedef struct fl_instruction {

@@ -69,6 +69,8 @@ enum {
     FL_OP_MOVES_ALL = 1 << 9,      ///< Each item of the output is an item of some input.
     FL_OP_TAKES_HANDLES = 1 << 10, ///< Its inputs may be of FL_HANDLE. It is never computed while building.
     FL_OP_CHECKS = 1 << 11,        ///< Is there to fail, so it runs even if its results are unused. That is no effect.
+    /// Runs the functions among its arguments, and so has whatever effects they have.
+    FL_OP_RUNS_FUNCTIONS = 1 << 12,
 };
 enum { FL_ANY_NUMBER = -1 };
 
