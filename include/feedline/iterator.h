@@ -13,6 +13,8 @@ typedef struct fl_iterator_options {
     size_t max_threads; ///< Most threads this pass may occupy. Default: fl_thread_count().
     size_t ram_budget;  ///< Bytes at which read-ahead stops. Default: a tenth of the memory, at most 1 GiB.
     size_t max_block;   ///< Most elements that stages hand over at a time. Default: by measured cost.
+    /// For a look at the first elements: on release, the dataset's epochs and caches in memory are as they were before.
+    bool is_probe;
 } fl_iterator_options;
 
 /// Starts a pass over `dataset`, which it retains. `options` may be NULL.

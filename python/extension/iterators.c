@@ -139,13 +139,13 @@ static PyObject *iterator_set_state(PyObject *object, PyObject *args) {
     return result;
 }
 
-// IteratorBase(dataset, pattern, as_numpy)
+// IteratorBase(dataset, pattern, as_numpy, is_probe=False)
 static int iterator_init(PyObject *object, PyObject *args, PyObject *keywords) {
     iterator_object *self = (iterator_object *)object;
     PyObject *handle = NULL, *pattern = NULL;
-    int as_numpy = 0;
+    int as_numpy = 0, is_probe = 0;
     fl_dataset *dataset =
-        PyArg_ParseTuple(args, "OOp", &handle, &pattern, &as_numpy) ? handle_pointer(handle, &dataset_kind) : NULL;
+        PyArg_ParseTuple(args, "OOp|p", &handle, &pattern, &as_numpy, &is_probe) ? handle_pointer(handle, &dataset_kind) : NULL;
     if (!dataset) return -1;
     if (self->pattern) {
         PyErr_SetString(PyExc_RuntimeError, "the iterator has been set up already");
@@ -156,7 +156,8 @@ static int iterator_init(PyObject *object, PyObject *args, PyObject *keywords) {
     self->wrap = as_numpy ? tensor_to_numpy : tensor_to_python;
     self->width = fl_spec_width(fl_dataset_spec(dataset));
     fl_status status = FL_OK;
-    WITHOUT_GIL(status = fl_iterator_open(dataset, NULL, &self->iterator));
+    fl_iterator_options probing = {sizeof probing, .max_threads = 1, .max_block = 1, .is_probe = true};
+    WITHOUT_GIL(status = fl_iterator_open(dataset, is_probe ? &probing : NULL, &self->iterator));
     if (status != FL_OK) {
         raise_status(status);
         return -1;

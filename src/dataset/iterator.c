@@ -26,6 +26,7 @@ struct fl_iterator {
     fl_iterator_options options;
     unsigned fork_generation;
     traversal *current;
+    fl_run_states_undo before_probe;
 };
 
 static size_t default_budget(void) {
@@ -86,7 +87,8 @@ fl_status fl_iterator_open(fl_dataset *dataset, const fl_iterator_options *optio
     iterator->dataset = fl_retain(dataset);
     iterator->fork_generation = fl_fork_generation();
     if (options) memcpy(&iterator->options, options, FL_MIN(options->size, sizeof *options));
-    fl_status status = open_traversal(iterator, &(fl_checkpoint){0}, &iterator->current);
+    fl_status status = iterator->options.is_probe ? fl_run_states_remember(dataset, &iterator->before_probe) : FL_OK;
+    if (status == FL_OK) status = open_traversal(iterator, &(fl_checkpoint){0}, &iterator->current);
     if (status == FL_OK)
         *out = iterator;
     else
@@ -171,6 +173,7 @@ fl_status fl_iterator_set_state(fl_iterator *iterator, const void *bytes, size_t
 void fl_iterator_release(fl_iterator *iterator) {
     if (!iterator || is_inherited(iterator)) return; // What the parent's threads were changing cannot be trusted.
     close_traversal(iterator->current);
+    fl_run_states_settle(&iterator->before_probe, false);
     fl_release(iterator->dataset);
     free(iterator);
 }

@@ -81,6 +81,19 @@ fl_status fl_run_states_restore(fl_dataset *dataset, bool only_transient, const 
     return FL_OK;
 }
 
+fl_status fl_run_states_remember(fl_dataset *dataset, fl_run_states_undo *undo) {
+    FL_TRY(fl_list_stateful_stages(dataset, false, &undo->list));
+    FL_TRY(FL_NEW(undo->before, undo->list.count));
+    fl_lock(FL_LOCK_RUN_STATE);
+    for (size_t i = 0; i < undo->list.count; i++) {
+        undo->before[i] = undo->list.stages[i]->run;
+        fl_retain(undo->before[i].cache);
+        fl_retain(undo->before[i].cache_ledger);
+    }
+    fl_unlock(FL_LOCK_RUN_STATE);
+    return FL_OK;
+}
+
 void fl_run_states_settle(fl_run_states_undo *undo, bool keep) {
     for (size_t i = 0; undo->before && i < undo->list.count; i++) {
         fl_run_state dropped = undo->before[i];

@@ -22,4 +22,6 @@ typedef struct fl_run_states_undo {
 /// Always follow this with fl_run_states_settle(), which keeps the change or takes it back.
 fl_status fl_run_states_restore(fl_dataset *dataset, bool only_transient, const fl_state *saved,
                                 fl_run_states_undo *undo);
+/// Changes nothing, but lets fl_run_states_settle() take back whatever happens until then.
+fl_status fl_run_states_remember(fl_dataset *dataset, fl_run_states_undo *undo);
 void fl_run_states_settle(fl_run_states_undo *undo, bool keep);
