@@ -24,6 +24,7 @@ from . import (
     train,
 )
 from ._complex import complex
+from ._control_flow import case, cond, switch_case, while_loop
 from ._conversion import constant, convert_to_tensor, is_tensor
 from ._counting import histogram_fixed_width, histogram_fixed_width_bins
 from ._creation import fill, linspace, meshgrid, one_hot, ones, ones_like, range, sequence_mask, zeros, zeros_like
@@ -79,6 +80,8 @@ from ._elementwise import (
     subtract,
     tanh,
 )
+from ._failures import PythonFallbackWarning
+from ._function import function
 from ._indexing import (
     argsort,
     boolean_mask,
@@ -97,7 +100,7 @@ from ._logging import get_logger
 from ._matrices import eye
 from ._norms import clip_by_global_norm, clip_by_norm, norm
 from ._printing import print
-from ._python_calls import numpy_function
+from ._python_calls import numpy_function, py_function
 from ._ragged import RaggedTensor
 from ._ragged_spec import RaggedTensorSpec
 from ._reductions import (
@@ -125,6 +128,7 @@ from ._scattering import (
     tensor_scatter_nd_update,
     unravel_index,
 )
+from ._scopes import control_dependencies, device, executing_eagerly, get_static_value, name_scope
 from ._shapes import TensorShape, TensorSpec, TypeSpec
 from ._shaping import (
     bitcast,
@@ -166,6 +170,7 @@ from ._special import (
     truncatemod,
 )
 from ._tensor import Tensor
+from ._tensor_array import TensorArray, map_fn
 from .data._optional import OptionalSpec
 from .debugging import Assert, assert_equal, assert_greater, assert_less, assert_rank
 from .math import truediv

@@ -10,9 +10,11 @@ import numpy as np
 
 from . import _core, _dtypes
 from ._conversion import convert_to_tensor
-from ._dtypes import DType, as_dtype
+from ._dtypes import DType
+from ._shapes import TensorSpec, TypeSpec
 from ._tensor import Tensor
 from ._tracing import apply_many, current_trace, recording_into
+from ._values import parts_of, put_together, specs_of
 
 
 def name_of(function: object) -> str:
@@ -30,33 +32,65 @@ def result_to_tensor(value: Any, dtype: DType) -> Tensor:
         return convert_to_tensor(value, dtype)
 
 
-class _NumpyCall:
-    def __init__(self, function: Callable[..., Any], dtypes: list[DType]) -> None:
-        self._function, self._dtypes = function, dtypes
+class _PythonCall:
+    def __init__(self, function: Callable[..., Any], inputs: list[Any], outputs: list[Any], as_numpy: bool) -> None:
+        self._function, self._inputs, self._outputs, self._as_numpy = function, inputs, outputs, as_numpy
         self.handle = _core.foreign_create(f"the function {name_of(function)}", self)
 
     def call(self, inputs: list[Tensor]) -> list[Tensor]:
+        count = len(self._outputs)
         with recording_into(None):
-            result = self._function(*(tensor.numpy() for tensor in inputs))
-        if len(self._dtypes) == 1 and not (isinstance(result, tuple | list) and len(result) == 1):
+            if self._as_numpy:
+                result = self._function(*(tensor.numpy() for tensor in inputs))
+            else:
+                result = self._function(*put_together(self._inputs, self._inputs, inputs))
+        if count == 1 and not (isinstance(result, tuple | list) and len(result) == 1):
             result = [result]
-        if self._dtypes and (not isinstance(result, tuple | list) or len(result) != len(self._dtypes)):
-            raise TypeError(f"`Tout` has {len(self._dtypes)} dtypes, but the function returned {result!r:.200}")
-        return list(map(result_to_tensor, result or (), self._dtypes))
+        if count and (not isinstance(result, tuple | list) or len(result) != count):
+            raise TypeError(f"`Tout` has {count} dtypes, but the function returned {result!r:.200}")
+        tensors = []
+        for value, spec in zip(result, self._outputs, strict=True) if count else ():
+            is_dense = isinstance(spec, TensorSpec)
+            tensors += [result_to_tensor(value, spec.dtype)] if is_dense else parts_of(value).tensors
+        return tensors
+
+
+def _call_python(func: Callable[..., Any] | None, inp: Sequence[Any] | None, Tout: Any, as_numpy: bool) -> Any:
+    if Tout is None:
+        raise TypeError("`Tout` is needed: the dtype of the result, or a list of them")
+    if func is None:
+        return lambda func: _call_python(func, None, Tout, as_numpy)
+    if inp is None:
+        return functools.wraps(func)(lambda *args: _call_python(func, args, Tout, as_numpy))
+    several = isinstance(Tout, list | tuple)
+    specs = [each if isinstance(each, TypeSpec) else TensorSpec(None, each) for each in (Tout if several else [Tout])]
+    inputs = [parts_of(x if hasattr(x, "_decompose") and not as_numpy else convert_to_tensor(x)) for x in inp]
+    call = _PythonCall(func, [part.spec for part in inputs], specs, as_numpy)
+    if trace := current_trace():
+        trace.python_calls.append(call)
+    tensors = [tensor for part in inputs for tensor in part.tensors]
+    spec = _core.spec_create([part._type() for part in specs_of(specs)])
+    results = put_together(specs, specs, apply_many("call_foreign", *tensors, function=call.handle, spec=spec))
+    return results if several else results[0]
 
 
 def numpy_function(
-    func: Callable[..., Any], inp: Sequence[Any], Tout: Any, stateful: bool = True, name: str | None = None
+    func: Callable[..., Any] | None = None,
+    inp: Sequence[Any] | None = None,
+    Tout: Any = None,
+    stateful: bool = True,
+    name: str | None = None,
 ) -> Any:
-    """Calls `func` on NumPy arrays each time the traced function runs. The results have unknown shapes.
+    """Calls `func` on NumPy arrays each time the traced function runs. Without `inp` it is a decorator.
 
-    In a dataset it is called only for elements that are read, on the reader's thread, unless a `prefetch` follows.
+    The results have unknown shapes. In a dataset it is called only for elements that are read, on the reader's thread,
+    unless a `prefetch` follows.
     """
-    several = isinstance(Tout, list | tuple)
-    dtypes = [as_dtype(dtype) for dtype in (Tout if several else [Tout])]
-    call = _NumpyCall(func, dtypes)
-    if trace := current_trace():
-        trace.python_calls.append(call)
-    spec = _core.spec_create([(dtype._code, None) for dtype in dtypes])
-    results = apply_many("call_foreign", *map(convert_to_tensor, inp), function=call.handle, spec=spec)
-    return results if several else results[0]
+    return _call_python(func, inp, Tout, as_numpy=True)
+
+
+def py_function(
+    func: Callable[..., Any] | None = None, inp: Sequence[Any] | None = None, Tout: Any = None, name: str | None = None
+) -> Any:
+    """Like `numpy_function`, but `func` gets tensors, ragged and sparse ones too, and `Tout` may hold their specs."""
+    return _call_python(func, inp, Tout, as_numpy=False)

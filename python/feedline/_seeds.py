@@ -57,6 +57,12 @@ def next_function_pair() -> list[int]:
     return [_seeding.seed % _MODULUS, _MODULUS + 1 + next(_seeding.functions)]
 
 
+def next_call_draw() -> tuple[int, int, int]:
+    """The two seeds and the key for one call of a tf.function. The key makes ops that have a `seed` move on too."""
+    first, second = next_pair() if _seeding.seed is None else (_seeding.seed % _MODULUS, _MODULUS)
+    return first, second, next(_seeding.eager_calls[-1])
+
+
 def apply_random(op: str, /, *inputs: Tensor, seed: int | None, **args: Any) -> Tensor:
     """Applies a random op, whose `seed` parameter is an optional pair."""
     if trace := _tracing.current_trace():

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _core, _dtypes
+from ._failures import PACKAGE_FOLDER, UntraceableError, WantsTensorsError
 from ._shapes import TensorShape
 
 if TYPE_CHECKING:
@@ -91,6 +94,11 @@ class Tensor(_core.TensorBase, Operators):
         array = self.__array__()
         return array[()] if array.ndim == 0 else array.copy()
 
+    def _numpy(self) -> Any:
+        """Like `numpy`, but read-only, and without a copy."""
+        array = self._array()
+        return array[()] if array.ndim == 0 else array
+
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
         array = self._array()
         if dtype is None and self.dtype is _dtypes.bfloat16:
@@ -109,7 +117,7 @@ class Tensor(_core.TensorBase, Operators):
         if dims == ():
             raise TypeError("a scalar tensor has no length")
         if dims is None or dims[0] is None:
-            raise TypeError(f"the length of {self!r} differs from call to call; use tf.shape(x)[0]")
+            raise UntraceableError(f"the length of {self!r} differs from call to call; use tf.shape(x)[0]")
         return dims[0]
 
     def __iter__(self) -> Iterator[Tensor]:
@@ -158,14 +166,47 @@ class TracedTensor(Tensor):
         return self._static_type
 
     def _array(self) -> NoReturn:
-        raise TypeError(
-            f"Python asked for the value of {self!r}, which is not known while its function is traced; "
-            "use feedline's ops (tf.where for a choice), or run the Python code through tf.numpy_function"
-        )
+        raise UntraceableError(f"Python asked for the value of {self!r}, which is not known while tracing")
+
+    def numpy(self) -> NoReturn:
+        raise WantsTensorsError(f"Python asked for the value of {self!r}, which is not known while tracing")
+
+    def _copy(self) -> TracedTensor:
+        """One that a later `set_shape` leaves alone."""
+        return TracedTensor(self._trace, self._value, self._static_type)
+
+    def _become(self, other: TracedTensor) -> None:
+        self._trace, self._value, self._static_type = other._trace, other._value, other._static_type
+
+    @property
+    def shape(self) -> TensorShape:
+        return self._shape_for(sys._getframe(1))
+
+    def get_shape(self) -> TensorShape:
+        return self._shape_for(sys._getframe(1))
+
+    def _shape_for(self, asker: FrameType) -> TensorShape:
+        show = self._trace.thread.show_shape
+        if show is None or asker.f_code.co_filename.startswith(PACKAGE_FOLDER):
+            return TensorShape(self._static_type[1])
+        return show(self)
 
     def set_shape(self, shape: Any) -> None:
         checked = _method("._shaping", "ensure_shape")(self, shape)
-        self._value, self._static_type = self._trace.value(checked), checked._type()
+        if isinstance(checked, TracedTensor):
+            checked._trace.note_narrowing(self)
+            self._become(checked)
+
+    def __len__(self) -> int:
+        if self.ndim:
+            self._shape_for(sys._getframe(1))[0]  # Lets tf.function know that the length is read.
+        return super().__len__()
+
+    def __bool__(self) -> bool:
+        return (self._trace.thread.trace or self._trace).decide(self)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Tensor:
+        return _method("._ufuncs", "apply_ufunc")(ufunc, method, inputs, options)
 
     def __repr__(self) -> str:
         return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, traced>"

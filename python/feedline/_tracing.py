@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 from . import _core
-from ._shapes import TensorSpec
+from ._failures import PACKAGE_FOLDER
+from ._shapes import TensorShape, TensorSpec
 from ._tensor import Tensor, TracedTensor
 
-_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+_Result = TypeVar("_Result")
 
 
 def user_line() -> str | None:
     """The innermost line of the stack that is outside this package, as "file:number"."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+    while frame and frame.f_code.co_filename.startswith(PACKAGE_FOLDER):
         frame = frame.f_back
     return frame and f"{frame.f_code.co_filename.encode(errors='replace').decode()}:{frame.f_lineno}"
 
 
 class _Thread(threading.local):
     trace: Trace | None = None
+    # Set by tf.function: gives the shape that the user's code is to see.
+    show_shape: Callable[[TracedTensor], TensorShape] | None = None
 
 
 _thread = _Thread()
@@ -48,6 +50,8 @@ def recording_into(trace: Trace | None) -> Iterator[None]:
 
 class Trace:
     """A function in the making. It may use the values of the `outer` ones, which become its last inputs."""
+
+    thread = _thread  # For tensors, whose module comes before this one.
 
     def __init__(self, outer: Trace | None = None) -> None:
         self.outer = outer
@@ -77,11 +81,22 @@ class Trace:
             raise ValueError(f"{tensor!r} belongs to a function that was traced earlier, and has no value outside it")
         if (key := (tensor._trace, tensor._value)) not in self._inputs_for:
             self._inputs_for[key] = _core.builder_input(self.builder, tensor._type())
-            self.captured.append(tensor)
+            self.captured.append(tensor._copy())
         return self._inputs_for[key]
 
     def record(self, op: str, inputs: Sequence[Tensor], args: dict[str, Any], line: str | None) -> list[int]:
         return _core.builder_apply(self.builder, op, [self.value(tensor) for tensor in inputs], args, line)
+
+    def decide(self, tensor: TracedTensor) -> bool:
+        """The answer to Python's question whether `tensor` is true."""
+        return bool(tensor._array())
+
+    def once(self, action: Callable[[], _Result]) -> _Result:
+        """For a side effect of tracing. When the function is traced again up to here, the first result is given."""
+        return action()
+
+    def note_narrowing(self, tensor: TracedTensor) -> None:
+        """Called before `set_shape` makes `tensor` stand for a value of this trace."""
 
     def gradients(self, y: Tensor, xs: Sequence[Tensor]) -> list[Tensor | None]:
         values = _core.builder_gradients(self.builder, self.value(y), [self.value(x) for x in xs])

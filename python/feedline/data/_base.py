@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _core, _dtypes, _seeds
 from .._conversion import convert_to_tensor
+from .._failures import UntraceableError
 from .._shapes import TensorShape, TensorSpec, TypeSpec
 from .._tensor import Tensor, TracedTensor
 from .._tracing import Trace, apply, current_trace, user_line
@@ -97,7 +98,7 @@ class DatasetBase:
     @property
     def _handle(self) -> _core.Handle:
         if isinstance(self._plan, TracedTensor):
-            raise TypeError("this dataset is made anew at each call of a traced function, so Python cannot read it")
+            raise UntraceableError("this dataset is made at each call of a traced function, so Python cannot read it")
         return self._plan
 
     def _decompose(self) -> tuple[DatasetSpec, list[Tensor]]:

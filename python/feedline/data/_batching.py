@@ -16,7 +16,7 @@ from .._sparse import SparseTensorSpec
 from .._tensor import TracedTensor
 from . import _structure
 from ._base import DatasetBase, Varying, check_parallel_calls, create, integer
-from ._functions import trace_on_elements
+from ._functions import trace_integer
 from ._padding import dense_spec, padded_shape, padding_args
 
 if TYPE_CHECKING:
@@ -100,6 +100,8 @@ class Batching(DatasetBase):
         no_padding: bool = False,
         drop_remainder: bool = False,
         name: str | None = None,
+        *,
+        native: bool | None = None,
     ) -> Dataset:
         """Padded batches of elements of similar length. A length equal to a boundary goes to the bucket above it."""
         spec = self._element_spec if no_padding else dense_spec(self._element_spec)
@@ -108,7 +110,7 @@ class Batching(DatasetBase):
             "bucket_by_sequence_length",
             _structure.batched(spec, _static_size(sizes, drop_remainder)),
             input=self,
-            element_length_func=trace_on_elements(element_length_func, self._element_spec),
+            element_length_func=trace_integer(element_length_func, self._element_spec, native),
             bucket_boundaries=[integer(boundary, "bucket_boundaries") for boundary in bucket_boundaries],
             bucket_batch_sizes=sizes,
             pad_to_bucket_boundary=bool(pad_to_bucket_boundary),

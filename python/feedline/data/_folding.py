@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from .. import _seeds
 from .._tracing import apply_many, current_trace, run_now
 from . import _structure
 from ._base import DatasetBase, create
-from ._functions import StageFunction, trace_function, trace_on_elements
+from ._functions import Samples, StageFunction, samples_after, trace_function, trace_predicate
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
@@ -21,13 +22,14 @@ def trace_until_settled(
     element_spec: Any,
     native: bool | None,
     new_state: Callable[[Any], Any] = lambda result: result,
+    samples: Callable[[], Samples | None] = lambda: None,
 ) -> tuple[StageFunction, Any]:
     """Traces a function of a state and an element repeatedly, forgetting those of the state's sizes that it changes.
 
     Gives the last trace, and the spec that holds for every state.
     """
     while True:
-        traced = trace_function(function, state_spec, element_spec, native=native)
+        traced = trace_function(function, state_spec, element_spec, native=native, samples=samples())
         given = new_state(traced.result_spec)
         try:
             relaxed = _structure.common_spec(state_spec, given)
@@ -37,7 +39,7 @@ def trace_until_settled(
             ) from None
         if _structure.component_specs(relaxed) == _structure.component_specs(state_spec):
             return traced, state_spec
-        state_spec = relaxed
+        state_spec, native = relaxed, native if traced.is_native else False  # One warning is enough.
 
 
 def _first_of_pair(result: Any) -> Any:
@@ -60,7 +62,8 @@ class Folding(DatasetBase):
         The state may be nested and may change its shapes. Each pass starts from `initial_state`.
         """
         state_spec, initial = _structure.split(initial_state)
-        traced, _ = trace_until_settled(scan_func, state_spec, self._element_spec, native, _first_of_pair)
+        samples = functools.partial(samples_after, _structure.join(state_spec, initial), self)
+        traced, _ = trace_until_settled(scan_func, state_spec, self._element_spec, native, _first_of_pair, samples)
         spec = traced.result_spec[1]
         structure = _structure.native_spec(spec)
         return create(
@@ -77,7 +80,8 @@ class Folding(DatasetBase):
     ) -> Any:
         """The state after `state = reduce_func(state, element)` for every element, as in `scan`."""
         state_spec, initial = _structure.split(initial_state)
-        traced, state_spec = trace_until_settled(reduce_func, state_spec, self._element_spec, native)
+        samples = functools.partial(samples_after, _structure.join(state_spec, initial), self)
+        traced, state_spec = trace_until_settled(reduce_func, state_spec, self._element_spec, native, samples=samples)
         inputs, args = [*self._decompose()[1], *initial, *traced.captured], {"function": traced.handle}
         if trace := current_trace():
             trace.draws |= traced.draws
@@ -99,4 +103,4 @@ class Folding(DatasetBase):
         self, predicate: Callable[..., Any], name: str | None = None, *, native: bool | None = None
     ) -> Dataset:
         """The elements before the first for which `predicate` gives a false scalar."""
-        return self._then("take_while", predicate=trace_on_elements(predicate, self._element_spec, native))
+        return self._then("take_while", predicate=trace_predicate(predicate, self._element_spec, native))

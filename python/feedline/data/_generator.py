@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import contextlib
+import copy
+import itertools
+import pickle
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +17,7 @@ from .._dtypes import DType, string
 from .._python_calls import name_of, result_to_tensor
 from .._shapes import TensorSpec
 from .._tensor import Tensor
+from .._values import with_tuples
 from . import _structure
 
 
@@ -25,10 +30,10 @@ def signature_from(output_types: Any, output_shapes: Any, output_signature: Any)
             raise TypeError(
                 f"`output_signature` must be a nest of specs such as tf.TensorSpec, not {output_signature!r:.200}"
             )
-        return _with_tuples(output_signature)
+        return with_tuples(output_signature)
     if output_types is None:
         raise TypeError("`output_signature` is needed, to give the dtype and shape of what the generator yields")
-    types = _with_tuples(output_types)
+    types = with_tuples(output_types)
     dtypes = nest.flatten(types)
     shapes = (
         [None] * len(dtypes)
@@ -36,13 +41,6 @@ def signature_from(output_types: Any, output_shapes: Any, output_signature: Any)
         else _structure.leaves_up_to(types, output_shapes, "`output_shapes`")
     )
     return nest.pack_sequence_as(types, list(map(TensorSpec, shapes, dtypes)))
-
-
-def _with_tuples(value: Any) -> Any:
-    if not nest.is_nested(value):
-        return value
-    children = [_with_tuples(child) for child in nest._children(value)]
-    return tuple(children) if isinstance(value, list) else nest._rebuild(value, children)
 
 
 def _cast(value: Any, dtype: DType) -> Tensor:
@@ -66,11 +64,35 @@ class Generator:
         self._leaves = nest.flatten(spec)
         self._dtypes = [part.dtype for part in _structure.component_specs(spec)]
         self.passes: dict[int, list[Any]] = {}  # The extension advances and closes them.
+        self._is_rehearsing = False
+        self._begun: dict[bytes, Iterator[Any]] = {}  # By their arguments: passes that a probe has read from.
         self.handle = _core.foreign_create(f"the generator {name_of(function)}", self)
 
     def open(self, start: tuple[int, list[Tensor]]) -> None:
         token, args = start
-        self.passes[token] = [iter(self._function(*(arg.numpy() for arg in args)))]
+        key = pickle.dumps(args) if self._is_rehearsing or self._begun else b""
+        items = self._begun.pop(key, None) or iter(self._function(*(arg.numpy() for arg in args)))
+        self.passes[token] = [self._recorded(key, items) if self._is_rehearsing else items]
+
+    def _recorded(self, key: bytes, items: Iterator[Any]) -> Iterator[Any]:
+        seen: list[Any] = []
+        self._begun[key] = itertools.chain(seen, items)
+        try:
+            for item in items:
+                seen.append(copy.deepcopy(item))  # The generator may fill the same array again.
+                yield item
+        except Exception:
+            self._begun.pop(key, None)  # A new pass will meet the error in its place.
+            raise
+
+    @contextlib.contextmanager
+    def rehearsing(self) -> Iterator[None]:
+        """What is read within this is given again by the next pass, so a source that cannot restart loses nothing."""
+        outer, self._is_rehearsing = self._is_rehearsing, True
+        try:
+            yield
+        finally:
+            self._is_rehearsing = outer
 
     def convert(self, element: Any) -> list[Tensor]:
         leaves = _structure.leaves_up_to(self._spec, element, "by its signature, what the generator yields")

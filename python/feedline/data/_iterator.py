@@ -7,6 +7,9 @@ import dataclasses
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .. import _core
+from .._branching import Stretch
+from .._failures import UntraceableError
+from .._tracing import current_trace
 from ..errors import OutOfRangeError
 
 if TYPE_CHECKING:
@@ -21,6 +24,8 @@ class _Pass(_core.IteratorBase):
     _as_numpy = False
 
     def __init__(self, dataset: DatasetBase) -> None:
+        if isinstance(current_trace(), Stretch):  # Its elements would be frozen into the function.
+            raise UntraceableError("it reads a dataset")
         self._dataset = dataset  # Keeps the pipeline's Python functions alive.
         super().__init__(dataset._handle, dataset._pattern, self._as_numpy)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _structure
 from ._base import DatasetBase, check_parallel_calls, create
-from ._functions import trace_on_elements
+from ._functions import trace_on_elements, trace_predicate, trace_with_signature
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
@@ -22,16 +22,26 @@ class Mapping(DatasetBase):
         synchronous: bool | None = None,
         use_unbounded_threadpool: bool = False,
         name: str | None = None,
+        *,
+        native: bool | None = None,
+        output_signature: Any = None,
     ) -> Dataset:
-        """`map_func` of each element, with a tuple unpacked. It is traced once, here, and then runs natively."""
+        """`map_func` of each element, with a tuple unpacked. It is traced here, and then runs natively.
+
+        One that cannot be traced runs in Python, with a warning: `native=True` forbids that, and `False` asks for it.
+        Its spec is then `output_signature`, or else is found by calling it on the first element.
+        """
         check_parallel_calls(num_parallel_calls)
-        traced = trace_on_elements(map_func, self._element_spec)
+        if output_signature is None:
+            traced = trace_on_elements(map_func, self._element_spec, native, self)
+        else:
+            traced = trace_with_signature(map_func, self._element_spec, native, output_signature)
         structure = _structure.native_spec(traced.result_spec)
         return create("map", traced.result_spec, input=self, function=traced, structure=structure)
 
-    def filter(self, predicate: Callable[..., Any], name: str | None = None) -> Dataset:
+    def filter(self, predicate: Callable[..., Any], name: str | None = None, *, native: bool | None = None) -> Dataset:
         """The elements for which `predicate` gives a true scalar."""
-        return self._then("filter", predicate=trace_on_elements(predicate, self._element_spec))
+        return self._then("filter", predicate=trace_predicate(predicate, self._element_spec, native))
 
     def apply(self, transformation_func: Callable[[Any], Dataset]) -> Dataset:
         """`transformation_func(self)`."""

@@ -44,7 +44,7 @@ class Nesting(DatasetBase):
 def _through_datasets(
     source: DatasetBase, stage: str, map_func: Callable[..., Dataset], native: bool | None, **args: Any
 ) -> Dataset:
-    function = trace_on_elements(map_func, source.element_spec, native)
+    function = trace_on_elements(map_func, source.element_spec, native, source)
     if not isinstance(function.result_spec, DatasetSpec):
         raise TypeError(f"the function of {stage} must return a Dataset, not {function.result_spec!r:.200}")
     spec = function.result_spec.element_spec

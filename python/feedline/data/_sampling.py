@@ -131,7 +131,7 @@ def _with_labels(dataset: DatasetBase, class_func: Callable[..., Any], native: b
     def label(*parts: Any) -> tuple[Any, Any]:
         return class_func(*parts), parts if type(dataset.element_spec) is tuple else parts[0]
 
-    traced = trace_on_elements(label, dataset.element_spec, native)
+    traced = trace_on_elements(label, dataset.element_spec, native, dataset)
     structure = _structure.native_spec(traced.result_spec)
     labelled = create("map", traced.result_spec, input=dataset, function=traced, structure=structure)
     spec = labelled.element_spec[0]

@@ -10,7 +10,7 @@ from .. import _core
 from .._tensor import Tensor, TracedTensor
 from . import _structure
 from ._base import DatasetBase, DatasetSpec, Varying, create
-from ._functions import StageFunction, trace_function, trace_on_elements
+from ._functions import StageFunction, trace_function, trace_integer
 from ._identity import identity_of
 from ._saved_specs import note_for, saved_spec
 
@@ -34,7 +34,7 @@ def _path_argument(value: Any, name: str) -> str | Varying:
 
 
 def _sharder(shard_func: Callable[..., Any] | None, spec: Any, native: bool | None) -> StageFunction | None:
-    return None if shard_func is None else trace_on_elements(shard_func, spec, native)
+    return None if shard_func is None else trace_integer(shard_func, spec, native)
 
 
 def _reader(reader_func: Callable[[Dataset], Dataset] | None, spec: Any) -> StageFunction | None:

@@ -7,35 +7,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .. import _dtypes, nest
-from .._conversion import convert_to_tensor
 from .._shapes import TensorSpec
-from .._shaping import ensure_shape
 from .._tensor import Tensor
 from . import _structure
 from ._base import DatasetBase, DatasetSpec, create, integer
 from ._folding import trace_until_settled
-from ._functions import StageFunction, trace_function, trace_on_elements
+from ._functions import trace_function, trace_integer, trace_on_elements
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
 
 _KEY = TensorSpec([], _dtypes.int64)
-
-
-def _giving_an_integer(function: Callable[..., Any]) -> Callable[..., Tensor]:
-    """For a key or a size, which may be a Python int, or a tensor whose rank is not known while it is traced."""
-    if not callable(function):
-        raise TypeError(f"a function is needed here, not {function!r:.100}")
-
-    def call(*args: Any) -> Tensor:
-        result = convert_to_tensor(function(*args), dtype_hint=_dtypes.int64)
-        return ensure_shape(result, []) if result.ndim is None else result
-
-    return call
-
-
-def _trace_key(key_func: Callable[..., Any], source: DatasetBase, native: bool | None) -> StageFunction:
-    return trace_on_elements(_giving_an_integer(key_func), source.element_spec, native)
 
 
 class Windowing(DatasetBase):
@@ -77,8 +59,8 @@ class Windowing(DatasetBase):
         """
         if (window_size is None) == (window_size_func is None):
             raise ValueError("pass either `window_size` or `window_size_func`")
-        key = _trace_key(key_func, self, native)
-        sizer = window_size_func and trace_function(_giving_an_integer(window_size_func), _KEY, native=native)
+        key = trace_integer(key_func, self._element_spec, native)
+        sizer = window_size_func and trace_integer(window_size_func, _KEY, native)
         reducer = trace_function(reduce_func, _KEY, DatasetSpec(self._element_spec), native=native)
         if not isinstance(reducer.result_spec, DatasetSpec):
             raise TypeError(f"`reduce_func` must return a Dataset, not {reducer.result_spec!r:.200}")
@@ -108,7 +90,10 @@ class Reducer:
 
 
 def reduce_by_key(source: DatasetBase, key_func: Callable[..., Any], reducer: Reducer, native: bool | None) -> Dataset:
-    key, init = _trace_key(key_func, source, native), trace_function(reducer.init_func, _KEY, native=native)
+    key, init = (
+        trace_integer(key_func, source.element_spec, native),
+        trace_function(reducer.init_func, _KEY, native=native),
+    )
     reduce, state_spec = trace_until_settled(reducer.reduce_func, init.result_spec, source.element_spec, native)
     finalize = trace_on_elements(reducer.finalize_func, state_spec, native)
     return create(

@@ -79,7 +79,8 @@ class Optimizer:
         enclosing = _tracing.current_trace()
         trace = enclosing or _tracing.Trace()
         values = [0 if gradient is None else trace.value(cast(gradient)) for gradient in grads]
-        _core.optimizer_apply(self._handle, trace.builder, values, [weight._handle for weight in trainable_variables])
+        weights = [weight._handle for weight in trainable_variables]
+        trace.once(lambda: _core.optimizer_apply(self._handle, trace.builder, values, weights))
         if enclosing is None:
             _core.function_run(trace.finish([]), [])
 

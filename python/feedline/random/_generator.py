@@ -106,7 +106,7 @@ class Generator:
         self._last_function = _seeds.drawing_functions
         trace.draws = True
         with recording_into(None):
-            state = self.state + np.array([0, _count_draw(trace), 0])
+            state = self.state + np.array([0, trace.once(lambda: _count_draw(trace)), 0])
             bits = apply(
                 "stateless_random_bits", convert_to_tensor([count, 2]), state, is_state=True, dtype=_dtypes.int64._code
             )

@@ -1,0 +1,77 @@
+"""Tracing a function if that keeps its meaning, and telling the user if it does not."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
+from typing import Any
+
+from ._branching import Paths
+from ._failures import PACKAGE_FOLDER, ChangingProgramError, PythonFallbackWarning, line_of, needs_python
+from ._python_calls import name_of
+from ._python_state import DrawWatch, Reach
+from ._shapes import TensorSpec
+from ._tensor import Tensor
+from ._tracing import user_line
+
+
+@dataclasses.dataclass
+class Obstacle:
+    """Why a function must run in Python."""
+
+    error: Exception
+    paths: Paths | None = None  # If it was traced to the end all the same.
+    drew: bool = False
+
+    def describe(self, function: object) -> str:
+        return f"{name_of(function)} cannot be traced, at {line_of(self.error) or user_line()}: {self.error!s:.300}"
+
+
+def try_tracing(body: Callable[[list[Tensor]], Any], specs: Sequence[TensorSpec], reach: Reach) -> Paths | Obstacle:
+    """Raises for a mistake, which would be one in Python too."""
+    paths, watch = None, DrawWatch(reach)
+    try:
+        with watch:
+            paths = Paths(body, specs)
+    except Exception as error:
+        # A size that tracing does not know is None, which Python's arithmetic refuses.
+        misses_size = "NoneType" in str(error) and not all(spec.shape.is_fully_defined() for spec in specs)
+        if not (needs_python(error) or (misses_size and type(error) is TypeError)):
+            raise
+        if not (watch.drew and isinstance(error, ChangingProgramError)):
+            return Obstacle(error)
+    if paths is None or watch.drew:
+        return Obstacle(ChangingProgramError("it draws random numbers in Python, not from tf.random"), paths, drew=True)
+    return paths
+
+
+class _Thread(threading.local):
+    is_in_python = False
+
+
+_thread = _Thread()
+
+
+@contextlib.contextmanager
+def running_in_python() -> Iterator[None]:
+    """The user has heard that this code runs in Python, so the stages that it builds do not say so at each call."""
+    outer, _thread.is_in_python = _thread.is_in_python, True
+    try:
+        yield
+    finally:
+        _thread.is_in_python = outer
+
+
+def warn(message: str, category: type[Warning] = PythonFallbackWarning) -> None:
+    """Warns at the user's line."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_code.co_filename.startswith(PACKAGE_FOLDER):
+        frame, level = frame.f_back, level + 1
+    if not _thread.is_in_python:
+        warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,37 @@
+"""What TensorFlow's graphs need, and programs therefore call. Here ops run in order, on the CPU, and have no names."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from ._conversion import is_tensor
+from ._tensor import Tensor, TracedTensor
+from ._tracing import current_trace
+
+
+def name_scope(name: str) -> contextlib.AbstractContextManager[str]:
+    """A context that changes nothing."""
+    return contextlib.nullcontext(f"{name}/")
+
+
+def device(device_name: str | None) -> contextlib.AbstractContextManager[None]:
+    """A context that changes nothing."""
+    return contextlib.nullcontext()
+
+
+def control_dependencies(control_inputs: Any) -> contextlib.AbstractContextManager[None]:
+    """A context that changes nothing, as checks and effects always run in the order in which they were written."""
+    return contextlib.nullcontext()
+
+
+def executing_eagerly() -> bool:
+    """Whether ops run at once, rather than being traced."""
+    return current_trace() is None
+
+
+def get_static_value(tensor: Any, partial: bool = False) -> Any:
+    """The value of a tensor as NumPy's, or None if it is not known yet. Anything else is returned as it is."""
+    if not is_tensor(tensor):
+        return tensor
+    return tensor.numpy() if isinstance(tensor, Tensor) and not isinstance(tensor, TracedTensor) else None
