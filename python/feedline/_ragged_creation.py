@@ -47,6 +47,9 @@ def constant(
         nested_splits.append(convert_to_tensor(np.cumsum([0, *map(len, items)]), row_splits_dtype))
         are_arrays = len(items) and all(isinstance(row, np.ndarray) and row.dtype.kind in "biuf" for row in items)
         items = np.concatenate(items) if are_arrays else [item for row in items for item in row]
+    if dtype is None and isinstance(items, np.ndarray) and items.dtype.kind in "iu":
+        fits = items.min(initial=0) >= -(2**31) and items.max(initial=0) < 2**31
+        dtype = _dtypes.int32 if fits else None  # As in TensorFlow, integers in arrays count as Python's.
     values = convert_to_tensor(items, dtype)
     if inner_shape is not None and _is_row(items):
         if len(items) and values.shape[1:] != inner_shape:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _creation, _dtypes, _row_splits
 from ._elementwise import cast, maximum
-from ._indexing import gather
+from ._indexing import boolean_mask, gather
 from ._joining import concat, stack
 from ._ragged import RaggedTensor, resolve_axis
 from ._ragged_indexing import as_ragged, flat_boolean_mask, gather_ragged
 from ._reductions import reduce_sum
 from ._row_splits import count_rows, matched
 from ._segments import unsorted_segment_max, unsorted_segment_min, unsorted_segment_prod, unsorted_segment_sum
-from ._shaping import broadcast_to, expand_dims, reshape, shape, transpose
+from ._shaping import broadcast_to, expand_dims, list_axes, reshape, shape, transpose
 from ._tensor import Tensor
 from ._tracing import apply
 
@@ -28,6 +29,7 @@ _ELEMENTWISE_NAMES = """
     sqrt square squared_difference stop_gradient subtract tan tanh truncatediv truncatemod xdivy xlog1py xlogy
 """
 _ELEMENTWISE = frozenset(_ELEMENTWISE_NAMES.split())
+_NEUTRAL_PADDING = {"cumprod": 1, "cumsum": 0, "log_softmax": -math.inf, "softmax": -math.inf}
 
 
 def _rows_for(x: Any, leader: RaggedTensor) -> RaggedTensor:
@@ -46,6 +48,10 @@ def _elementwise(op: str, inputs: Sequence[Any], args: dict[str, Any]) -> Ragged
     leader = max(ragged, key=lambda x: (x.ndim or 0, x.shape[0] != 1, x._row_length != 1))
     if rank > (leader.ndim or rank):
         return _elementwise(op, [expand_dims(x, 0) if x is leader else x for x in inputs], args)
+    taller = [x for x in inputs if x.ndim == rank and x.shape[0] not in (1, None)]
+    if leader.shape[0] == 1 and taller:
+        repeated = gather(leader, _creation.zeros([taller[0].shape[0]], _dtypes.int32))
+        return _elementwise(op, [repeated if x is leader else x for x in inputs], args)
 
     def is_inner(x: Any) -> bool:
         return x.ndim is not None and x.ndim <= max(rank - 2, 0)
@@ -171,12 +177,25 @@ def _reverse(x: RaggedTensor, axes: Sequence[int]) -> Any:
     return x[tuple(slice(None, None, -1 if axis in chosen else None) for axis in range(len(x.shape)))]
 
 
-def _along_inner_axis(op: str, x: RaggedTensor, *others: Tensor, axis: int = -1, **args: Any) -> RaggedTensor:
-    """For an op that works along one axis, or adds one, and so can be left to the flat values if that axis is dense."""
-    axis = resolve_axis(axis, len(x.shape) + (op == "one_hot")) - x.ragged_rank
-    if axis < 1:
-        raise x._refusal(f"`{op}` along a ragged axis")
-    return x.with_flat_values(apply(op, x.flat_values, *others, axis=axis, **args))
+def _tile(x: RaggedTensor, multiples: Tensor) -> Any:
+    counts = list_axes(multiples)
+    if len(counts) != x.ndim or min(counts) < 1:
+        raise ValueError(f"to tile a ragged tensor, give a positive multiple for each of its axes, not {counts}")
+    for axis, count in enumerate(counts):
+        x = x if count == 1 else _concat(*[x] * count, axis=axis)
+    return x
+
+
+def _along_axis(op: str, x: RaggedTensor, *others: Tensor, axis: int | None = None, **args: Any) -> RaggedTensor:
+    """For an op that works along one axis, or adds one. If that axis is dense, it can be left to the flat values."""
+    axis = resolve_axis(-1 if axis is None else axis, len(x.shape) + (op == "one_hot")) - x.ragged_rank
+    if axis > 0:
+        return x.with_flat_values(apply(op, x.flat_values, *others, axis=axis, **args))
+    if axis < 0 or op not in _NEUTRAL_PADDING:
+        raise x._refusal(f"`{op}` along this axis")
+    rows = x._levels()[-1]
+    padded = apply(op, rows.to_tensor(_NEUTRAL_PADDING[op]), axis=1, **args)
+    return x.with_flat_values(RaggedTensor.from_tensor(padded, rows.row_lengths()).values)
 
 
 class _RaggedShape:
@@ -201,6 +220,7 @@ class _RaggedShape:
 
 
 _RULES: dict[str, Callable[..., Any]] = {
+    "argwhere": lambda flags: boolean_mask(flags.to_sparse().indices, reshape(flags.flat_values, [-1])),
     "boolean_mask": flat_boolean_mask,
     "concat": _concat,
     "expand_dims": _expand_dims,
@@ -211,11 +231,9 @@ _RULES: dict[str, Callable[..., Any]] = {
     "size": lambda x, dtype: apply("size", x.flat_values, dtype=dtype),
     "squeeze": _squeeze,
     "stack": lambda *parts, axis=0: concat([expand_dims(part, axis) for part in parts], axis),
+    "tile": _tile,
     **{op: functools.partial(_reduce, op) for op in [*_COMBINERS, "reduce_mean"]},
-    **{
-        op: functools.partial(_along_inner_axis, op)
-        for op in ["argmax", "argmin", "cumsum", "log_softmax", "one_hot", "softmax"]
-    },
+    **{op: functools.partial(_along_axis, op) for op in [*_NEUTRAL_PADDING, "argmax", "argmin", "one_hot"]},
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from . import _creation, _dtypes
 from ._conversion import convert_to_tensor
 from ._dtypes import DType, DTypeLike, as_dtype
-from ._elementwise import cast, maximum, subtract
+from ._elementwise import cast, maximum, multiply, subtract
 from ._joining import concat, repeat
 from ._reductions import cumsum, reduce_max
 from ._shaping import shape
@@ -57,7 +57,7 @@ def to_lengths(splits: Tensor) -> Tensor:
 
 
 def uniform(nrows: Tensor, length: Any) -> Tensor:
-    return _creation.range(nrows + 1) * length
+    return multiply(_creation.range(nrows + 1), length)
 
 
 def to_positions(splits: Tensor) -> Tensor:

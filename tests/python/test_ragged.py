@@ -64,7 +64,7 @@ def test_each_way_of_describing_rows_gives_the_same(run):
         (lambda: Ragged.from_sparse(tf.sparse.from_dense([[0, 1]])), "gaps"),
         (lambda: tf.ragged.constant([[1], 2]), "inside"),
         (lambda: tf.ragged.constant([[1], [2, 3]]) + tf.ragged.constant([[1, 2], [3]]), "length of row 0"),
-        (lambda: tf.ragged.constant([[1], [2, 3]]) + [1, 2], "length of row 0"),
+        (lambda: tf.add(tf.ragged.constant([[1], [2, 3]]), [1, 2]), "length of row 0"),
         (lambda: tf.gather(tf.ragged.constant([[1], [2, 3]]), [1, 1], batch_dims=1), "-1"),
         (lambda: tf.transpose(tf.ragged.constant(ROWS)), "to_tensor"),
     ],
@@ -90,6 +90,13 @@ def test_parts_and_conversions(run):
     assert run(lambda r: tf.stack([tf.shape(r)[0], tf.size(r), tf.rank(r)]), DEEP) == [3, 7, 3]
     assert [row.tolist() for row in tf.ragged.constant(ROWS).numpy()] == ROWS
     assert [plain(row) for row in tf.ragged.constant(DEEP)] == DEEP
+
+
+def test_constant_takes_rows_that_are_arrays():
+    rows = tf.ragged.constant([np.arange(2), np.arange(1)])
+    assert (rows.dtype, rows.to_list()) == (tf.int32, [[0, 1], [0]])
+    assert tf.ragged.constant([np.array([2**40])]).to_list() == [[2**40]]
+    assert tf.ragged.constant([np.ones((2, 3)), np.ones((0, 3))], ragged_rank=1).shape == (2, None, 3)
 
 
 def test_slices_match_those_of_lists():
@@ -132,9 +139,17 @@ def test_elementwise_ops_broadcast(run):
     assert run(lambda r: tf.ragged.map_flat_values(tf.add, r, y=r), [[1], [2, 3]]) == [[2], [4, 6]]
 
 
+def test_ops_along_a_ragged_axis(run):
+    assert run(lambda r: tf.cumsum(r, -1, reverse=True), DEEP) == [[[3, 2], [3]], [], [[], [15, 11, 6], [7]]]
+    assert run(tf.nn.softmax, [[2.0, 2.0], [], [-3.0]]) == [[0.5, 0.5], [], [1]]
+    assert run(lambda r: tf.tile(r, [2, 3]), ROWS) == [row * 3 for row in ROWS] * 2
+    assert run(lambda r: tf.where(r > 4), ROWS) == [[2, 0], [2, 1], [3, 0]]
+    assert run(lambda r: r * [[[1]], [[2]]], [[1], [2, 3]]) == [[[1], [2, 3]], [[2], [4, 6]]]
+
+
 def test_every_op_listed_as_elementwise_exists():
     for op in _ELEMENTWISE:
-        with pytest.raises(Exception, match="input"):
+        with pytest.raises(Exception, match=r"takes .* input"):
             tf._tracing.apply(op)
 
 
