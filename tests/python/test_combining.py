@@ -326,3 +326,28 @@ def test_iterators_have_specs_and_tensorflows_names_for_states():
     next(first)
     second.restore(first.save())
     assert list(second) == [1, 2]
+
+
+def test_debug_mode_runs_functions_in_python(monkeypatch):
+    seen = []
+
+    def row(x):
+        seen.append(x)
+        return {"row": tf.range(x)}
+
+    def build():
+        sums = Dataset.range(5).filter(lambda x: x > 1).scan(np.int64(0), lambda total, x: (total + x, total))
+        return sums.flat_map(lambda n: Dataset.range(n).map(lambda x: x + n).take(1)).map(row).padded_batch(2)
+
+    expected = build()
+    monkeypatch.setattr(tf.data._functions, "_is_debugging", False)  # So that it is put back.
+    old.enable_debug_mode()
+    debugged = build()
+    seen.clear()
+    assert debugged.element_spec == expected.element_spec and values(debugged) == values(expected)
+    assert [int(x) for x in seen] == [2, 5]
+
+
+def test_rejection_resample_takes_a_python_function():
+    resampled = Dataset.range(4).rejection_resample(lambda x: int(x) % 2, [0.5, 0.5], [0.5, 0.5], native=False)
+    assert values(resampled) == [(0, 0), (1, 1), (0, 2), (1, 3)]

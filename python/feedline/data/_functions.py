@@ -28,6 +28,17 @@ if TYPE_CHECKING:
 
 Samples = Generator[Any, None, None]  # Real arguments for a function, as tuples, or errors in their place.
 
+_is_debugging = False
+
+
+def enable_debug_mode() -> None:
+    """Makes the functions of stages that are built from now on run in Python, on tensors, where a debugger sees them.
+
+    Each is still traced first, for the spec of its result.
+    """
+    global _is_debugging
+    _is_debugging = True
+
 
 @dataclasses.dataclass(frozen=True)
 class StageFunction:
@@ -93,7 +104,12 @@ def trace_function(
     if native is False:
         obstacle = Obstacle(UntraceableError(f"the stage at {user_line()} has native=False"))
     elif isinstance(outcome := try_tracing(body, _structure.component_specs(argument_specs), reach), Paths):
-        return _joined(outcome)
+        traced = _joined(outcome)
+        if not _is_debugging or native or current_trace():
+            return traced
+        caller = PythonFunction(frozen(function), argument_specs, conform, True)
+        caller.declare(traced.result_spec, casts=True)
+        return _calling(caller, argument_specs, traced.result_spec)
     else:
         obstacle = outcome
     if native:

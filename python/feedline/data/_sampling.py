@@ -18,7 +18,6 @@ from .._tensor import Tensor, TracedTensor
 from . import _structure
 from ._base import DatasetBase, Varying, create
 from ._combining import Combining, merged_spec
-from ._functions import trace_on_elements
 from ._sources import Sources
 
 if TYPE_CHECKING:
@@ -127,13 +126,11 @@ def _distribution(shares: Any, name: str) -> Tensor:
     return tensor
 
 
-def _with_labels(dataset: DatasetBase, class_func: Callable[..., Any], native: bool | None) -> Dataset:
+def _with_labels(dataset: Any, class_func: Callable[..., Any], native: bool | None) -> Dataset:
     def label(*parts: Any) -> tuple[Any, Any]:
         return class_func(*parts), parts if type(dataset.element_spec) is tuple else parts[0]
 
-    traced = trace_on_elements(label, dataset.element_spec, native, dataset)
-    structure = _structure.native_spec(traced.result_spec)
-    labelled = create("map", traced.result_spec, input=dataset, function=traced, structure=structure)
+    labelled: Dataset = dataset.map(label, native=native)
     spec = labelled.element_spec[0]
     if _structure.is_group(spec) or not spec.dtype.is_integer or not spec.shape.is_compatible_with([]):
         raise TypeError(f"`class_func` must return an integer scalar, not {spec}")

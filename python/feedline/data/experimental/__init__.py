@@ -1,6 +1,7 @@
 """The older home of some names of `tf.data`. Most are transformations, for `Dataset.apply`."""
 
 from .._base import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY
+from .._functions import enable_debug_mode
 from .._optional import Optional
 from .._options import (
     SHARD_HINT,
