@@ -9,19 +9,28 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from . import _core, _dtypes, errors, nest
 from ._conversion import convert_to_tensor
-from ._failures import ChangingProgramError, UntraceableError, is_mistake, line_of, needs_python
+from ._failures import TRACED_MARK, ChangingProgramError, UntraceableError, is_mistake, line_of, needs_python
 from ._shapes import TensorSpec
 from ._tensor import Tensor, TracedTensor
 from ._tracing import Trace, apply, apply_many, current_trace, recording_into
-from ._values import Parts, common_specs, is_plain, snapshot, specs_of, take_apart, with_tuples
+from ._values import Parts, Plain, common_specs, snapshot, specs_of, take_apart, with_tuples
 
 MOST_PATHS = 256
 _Result = TypeVar("_Result")
+
+
+def _refuse_text_of_traced(values: Iterable[Any]) -> None:
+    """Text such as f"{x}.png" was meant to hold the value of `x`."""
+    for value in values:
+        if type(value) is Tensor and value._type() == (_dtypes.string._code, ()):
+            value = value.numpy().decode(errors="replace")
+        if isinstance(value, str) and TRACED_MARK in value:
+            raise UntraceableError("it puts a traced value into a Python string")
 
 
 def _same(a: Any, b: Any) -> bool:
@@ -36,8 +45,8 @@ def _same(a: Any, b: Any) -> bool:
         return isinstance(a, _core.Handle) or repr(a) == repr(b)
     if a._type() != b._type() or a.dtype is _dtypes.variant:
         return bool(a._type() == b._type())
-    ours, theirs = a._array(), b._array()
-    return bool((ours == theirs).all()) if a.dtype is _dtypes.string else ours.tobytes() == theirs.tobytes()
+    ours, theirs = (x._array() if x.dtype is _dtypes.string else x._array().reshape(-1).view("u1") for x in (a, b))
+    return bool((ours == theirs).all())
 
 
 @dataclasses.dataclass
@@ -74,6 +83,7 @@ class Stretch(Trace):
         perform = functools.partial(super().record, op, inputs, args, line)
         if self.paths.is_over:
             return perform()
+        _refuse_text_of_traced(inputs)
         if not any(isinstance(tensor, TracedTensor) for tensor in inputs):
             # Constants are no steps, so that a function may work one out on its first run only.
             scratch = Trace()
@@ -159,6 +169,7 @@ class Paths:
             try:
                 structure = self._function(self.inputs())
                 end = [take_apart(leaf) for leaf in nest.flatten(structure)]
+                _refuse_text_of_traced(leaf.value for leaf in end if isinstance(leaf, Plain))
             except Exception as error:
                 if not self._answers or is_mistake(error) or needs_python(error):
                     raise
@@ -168,6 +179,8 @@ class Paths:
                     TracedTensor._become(*self.narrowed.pop())
             last = current_trace()
         assert isinstance(last, Stretch)
+        if last.refusal:
+            raise last.refusal
         last.reach(end)
         last.structure = structure
 
@@ -185,7 +198,7 @@ class Paths:
         assert isinstance(stretch.end, _Fork)
         answer = self._known[key] = self._answers[depth]
         branch = Trace.thread.trace = stretch.end.branches[answer]
-        branch.position = 0
+        branch.position, branch.refusal = 0, stretch.refusal
         return answer
 
     def results(self) -> list[Stretch]:
@@ -212,7 +225,7 @@ def _finish(stretch: Stretch, specs: list[Any]) -> _core.Handle:
                 tensor
                 for leaf, spec in zip(end or (), specs, strict=True)
                 if leaf is not None
-                for tensor in (leaf.convert(spec.dtype) if is_plain(leaf) else leaf).tensors
+                for tensor in (leaf.convert(spec.dtype) if isinstance(leaf, Plain) else leaf).tensors
             ]
     return stretch.finish(outputs)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import os
 import sys
 import traceback
@@ -9,6 +10,7 @@ import traceback
 import numpy as np
 
 PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+TRACED_MARK = ", traced>"  # Ends the text of a traced tensor.
 
 
 class PythonFallbackWarning(UserWarning):
@@ -48,6 +50,14 @@ def is_mistake(error: Exception) -> bool:
     return isinstance(error, TypeError) and _places(error)[-1][0].startswith(PACKAGE_FOLDER)
 
 
+def _is_deliberate(error: Exception) -> bool:
+    """Whether `error` came from a `raise` or an `assert`."""
+    step = error.__traceback__
+    while step and step.tb_next:
+        step = step.tb_next
+    return step is not None and step.tb_frame.f_code.co_code[step.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+
+
 def needs_python(error: Exception) -> bool:
     """Whether the code that raised `error` while it was traced may well work on real values."""
     cause: BaseException | None = error
@@ -65,4 +75,4 @@ def needs_python(error: Exception) -> bool:
         hasattr(kind, error.name or "") for kind in (np.ndarray, np.float64, bytes, str, int)
     ):
         return False
-    return "TracedTensor" in str(error) or ", traced>" in str(error)
+    return ("TracedTensor" in str(error) or TRACED_MARK in str(error)) and not _is_deliberate(error)

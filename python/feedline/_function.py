@@ -286,8 +286,9 @@ def _tell_what_is_read(
             if attempt.sizes_read > furthest:
                 furthest = attempt.sizes_read
                 candidates = iter([sizes | {dimension} for dimension in hidden if dimension not in sizes])
-        except Exception:  # An op or a layer may need a size. If it was a mistake, it will be made again.
-            break
+        except Exception:  # A layer or an op may need sizes, though seldom the first. A mistake will be made again.
+            more = sizes | {dimension for dimension in hidden if dimension[1] > 0}
+            candidates = iter([more] if more != sizes else [])
     return run(_Attempt(frozenset(hidden), is_last=True)), frozenset(hidden)
 
 

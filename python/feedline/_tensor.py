@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core, _dtypes
-from ._failures import PACKAGE_FOLDER, UntraceableError, WantsTensorsError
+from ._failures import PACKAGE_FOLDER, TRACED_MARK, UntraceableError, WantsTensorsError, is_library
 from ._shapes import TensorShape
 
 if TYPE_CHECKING:
@@ -166,10 +166,22 @@ class TracedTensor(Tensor):
         return self._static_type
 
     def _array(self) -> NoReturn:
-        raise UntraceableError(f"Python asked for the value of {self!r}, which is not known while tracing")
+        self._refuse(UntraceableError)
 
     def numpy(self) -> NoReturn:
-        raise WantsTensorsError(f"Python asked for the value of {self!r}, which is not known while tracing")
+        self._refuse(WantsTensorsError)
+
+    def _refuse(self, kind: type[UntraceableError]) -> NoReturn:
+        error = kind(f"Python asked for the value of {self!r}, which is not known while tracing")
+        asker = sys._getframe(1)
+        while asker.f_back and asker.f_code.co_filename == __file__:
+            asker = asker.f_back
+        if (trace := self._trace.thread.trace) and not is_library(asker.f_code.co_filename):
+            trace.refusal = error
+        raise error
+
+    def __format__(self, spec: str) -> str:
+        return self._refuse(UntraceableError) if spec else repr(self)
 
     def _copy(self) -> TracedTensor:
         """One that a later `set_shape` leaves alone."""
@@ -209,7 +221,7 @@ class TracedTensor(Tensor):
         return _method("._ufuncs", "apply_ufunc")(ufunc, method, inputs, options)
 
     def __repr__(self) -> str:
-        return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, traced>"
+        return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}{TRACED_MARK}"
 
     __str__ = __repr__
 

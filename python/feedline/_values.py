@@ -34,10 +34,6 @@ class Plain:
         return Parts(TensorSpec.from_tensor(tensor), [tensor])
 
 
-def is_plain(leaf: object) -> bool:
-    return isinstance(leaf, Plain)
-
-
 def snapshot(tensors: Iterable[Tensor]) -> list[Tensor]:
     return [tensor._copy() if isinstance(tensor, TracedTensor) else tensor for tensor in tensors]
 

@@ -166,7 +166,7 @@ def test_work_before_a_branch_happens_once():
 def test_an_exception_on_one_path_comes_in_its_elements_place():
     def checked(n):
         if n == 1:
-            raise ValueError("no ones")
+            raise ValueError(f"no ones, such as {n}")
         return n
 
     iterator = iter(Dataset.range(3).map(checked, native=True))
@@ -181,6 +181,14 @@ def test_an_exception_on_one_path_comes_in_its_elements_place():
 def test_paths_may_return_datasets():
     rows = Dataset.range(3).flat_map(lambda n: Dataset.range(n) if n % 2 == 0 else Dataset.range(7, 8), native=True)
     assert listed(rows) == [7, 0, 1]
+
+
+def test_a_nested_dataset_that_branches_and_loops_resumes():
+    rows = Dataset.range(4).flat_map(lambda n: Dataset.range(n).map(lambda k: k or tf.map_fn(abs, n[None])[0]))
+    iterator, resumed = iter(rows), iter(rows)
+    assert [next(iterator) for _ in range(2)] == [1, 2]
+    resumed.set_state(iterator.get_state())
+    assert listed(resumed) == [1, 3, 1, 2]
 
 
 def test_a_long_chain_of_branches_is_traced():

@@ -26,6 +26,13 @@ def warned(action, category=tf.PythonFallbackWarning):
     return result
 
 
+def number_or_zero(text):
+    try:
+        return int(text)
+    except (TypeError, ValueError):
+        return 0
+
+
 def halve(n):
     while n > 1:
         n = n // 2
@@ -42,6 +49,9 @@ def halve(n):
         (lambda n: sum(range(n)), [4], [6]),
         (lambda row: np.median(row), [[1, 2, 9]], [2]),
         (halve, [0, 40], [0, 1]),
+        (lambda n: f"{n}.png", [4], [b"4.png"]),
+        (lambda n: f"{n:02d}", [4], [b"04"]),
+        (number_or_zero, ["7", "x"], [7, 0]),
     ],
 )
 def test_what_cannot_be_traced_runs_in_python(function, values, expected):
@@ -103,7 +113,9 @@ def test_the_probe_takes_no_epoch_fills_no_cache_and_loses_no_item():
     assert listed(shuffled[0].map(int, native=False)) == listed(shuffled[1])
 
     calls = []
-    noted = Dataset.range(3).map(lambda n: calls.append(n) or n, native=False, output_signature=tf.TensorSpec([], "int64"))
+    noted = Dataset.range(3).map(
+        lambda n: calls.append(n) or n, native=False, output_signature=tf.TensorSpec([], "int64")
+    )
     assert not calls
     rows = noted.cache().batch(5).map(len, native=False)
     calls.clear()
@@ -212,6 +224,13 @@ def test_function_with_python_arguments_methods_and_variables():
     assert first.add(tf.constant(1.0), times=3)["total"] == 5
     assert second.add(tf.constant(-1.0)) == {"total": 0, "nothing": None}
     assert listed(Dataset.from_tensors(4.0).map(lambda x: second.add(x)["total"])) == [4]
+
+
+def test_function_that_builds_a_model_serves_every_batch_size():
+    model = tf.keras.Sequential([tf.keras.layers.Dense(2)])
+    call = tf.function(lambda x: model(x))
+    assert [call(tf.ones([n, 3])).shape for n in (1, 4)] == [(1, 2), (4, 2)]
+    assert call.experimental_get_tracing_count() == 1
 
 
 def test_function_with_a_signature():
