@@ -1,6 +1,7 @@
 """Older spellings: compat.v1 and v2, contrib, and set-up calls."""
 
 import importlib
+import inspect
 import logging
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 import feedline as tf
 import feedline.compat.v1 as v1
 import feedline.compat.v2 as v2
+from feedline.compat.v1._signatures import SIGNATURES
 
 X = np.arange(6, dtype="float32").reshape(2, 3)
 
@@ -60,6 +62,14 @@ def test_old_arguments():
     assert v1.nn.softmax(X, dim=0).numpy().sum(0) == pytest.approx([1, 1, 1])
     with pytest.raises(TypeError, match="`axis` twice"):
         v1.squeeze(X, [0], squeeze_dims=[0])
+
+
+@pytest.mark.parametrize("name", sorted(SIGNATURES))
+def test_old_parameters_lead_to_real_ones(name):
+    homes = [getattr(tf, home, None) for home in ("math", "nn", "io", "linalg", "random", "debugging")]
+    function = next(vars(home)[name] for home in [tf, *filter(None, homes)] if name in vars(home))
+    targets = {parameter.split(">")[-1] for parameter in SIGNATURES[name]} - {"", "data", "strict"}
+    assert targets <= inspect.signature(function).parameters.keys()
 
 
 def test_old_names_at_the_top_level(capsys):
@@ -120,6 +130,10 @@ def test_contrib_data():
     assert values(numbers.apply(data.batch_and_drop_remainder(2))) == [[0, 1], [2, 3]]
     rows = numbers.map(tf.range).take(3).apply(data.padded_batch_and_drop_remainder(2, [None]))
     assert values(rows) == [[[0], [0]]] and rows.output_shapes.as_list() == [2, None]
+    assert values(numbers.apply(data.sliding_window_batch(3, 2))) == [[0, 1, 2], [2, 3, 4]]
+    assert values(numbers.apply(data.map_and_batch(lambda n: -n, 3))) == [[0, -1, -2], [-3, -4]]
+    for name in ["bucket_by_sequence_length", "parallel_interleave", "shuffle_and_repeat", "group_by_window"]:
+        assert getattr(data, name) is getattr(tf.data.experimental, name)
 
 
 def test_text_and_bytes():
@@ -170,3 +184,12 @@ def test_files(tmp_path):
         gfile.exists("scheme://x")
     gfile.rmtree(tmp_path / "a")
     assert not gfile.exists(folder)
+
+
+def test_old_networks_and_draws():
+    assert set(v1.nn.dropout(np.ones(200, "float32"), 0.25, seed=1).numpy()) == {0, 4}
+    assert v1.nn.in_top_k(X, [2, 0], 1).numpy().tolist() == [True, False]
+    losses = v1.nn.softmax_cross_entropy_with_logits_v2(np.eye(2, 3, dtype="float32"), 0 * X, dim=0)
+    assert losses.numpy() == pytest.approx([np.log(2), np.log(2), 0])
+    assert tf.multinomial([[-np.inf, 0.0]], 2).numpy().tolist() == [[1, 1]]
+    assert tf.random_poisson([1.0, 2.0], [3]).shape == [3, 2]
