@@ -1,5 +1,6 @@
 """Random arguments. A NumPy array among them reaches the function as a tensor, and anything else as it is."""
 
+import collections
 import random
 
 import ml_dtypes  # Comes with TensorFlow, and teaches NumPy the name "bfloat16".
@@ -15,6 +16,9 @@ ANY = [*NUMBER, "bool", "string"]
 
 EDGES = [0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 2.5, 30.0, -30.0, np.inf, -np.inf, np.nan]
 
+Ragged = collections.namedtuple("Ragged", "values row_splits")
+Sparse = collections.namedtuple("Sparse", "indices values dense_shape")
+
 
 def is_inexact(dtype):
     return dtype.kind in "fc" or dtype == ml_dtypes.bfloat16
@@ -28,7 +32,9 @@ class Call:
         def show(value):
             if isinstance(value, np.ndarray):
                 return f"{value.dtype}{list(value.shape)}{str(value.tolist())[:160]}"
-            return f"[{', '.join(map(show, value))}]" if isinstance(value, list) else repr(value)
+            if isinstance(value, list | tuple):
+                return f"{type(value).__name__}({', '.join(map(show, value))})"
+            return repr(value)
 
         return ", ".join([*map(show, self.args), *(f"{name}={show(value)}" for name, value in self.kwargs.items())])
 
@@ -91,6 +97,16 @@ class Draw:
         every = list(np.ndindex(*self.shape[:depth]))
         chosen = self._random.sample(every, min(count, len(every)))
         return np.array(chosen, self.pick(*INDEX)).reshape(len(chosen), depth)
+
+    def ragged(self, rows=None):
+        """Rows of random lengths, whose items are scalars, or vectors if `x` has rank 3."""
+        splits = np.cumsum([0, *self.dims(self.n if rows is None else rows)])
+        return Ragged(self.tensor([splits[-1], *self.shape[2:]]), splits)
+
+    def sparse(self, shape=None):
+        shape = shape or self.shape
+        indices = np.argwhere(self.tensor(shape, "bool"))
+        return Sparse(indices, self.tensor([len(indices)]), np.array(shape, "int64"))
 
     def tensor(self, shape, dtype=None, low=None, high=None):
         dtype = dtype or self.dtype

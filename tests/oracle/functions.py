@@ -1,19 +1,21 @@
-"""How to call each tensor function. A bare name stands for that name in every namespace."""
+"""How to call each tensor function. A bare name stands for that name in every namespace of dense tensors."""
 
+import collections
 import dataclasses
 from collections.abc import Callable
 
 import numpy as np
 from drawing import ANY, FLOAT, INDEX, INEXACT, INTEGER, NUMBER, REAL, Call
 
-NAMESPACES = ["", "math", "nn", "linalg", "bitwise", "random", "debugging", "dtypes"]
+DENSE_NAMESPACES = ["", "math", "nn", "linalg", "bitwise", "random", "debugging", "dtypes"]
+NAMESPACES = [*DENSE_NAMESPACES, "ragged", "sparse"]
 
 # Functions that compute no tensor from tensors, or that take Python functions. The conformance cases have them.
 EXEMPT = """
     as_dtype case cond control_dependencies device executing_eagerly function get_static_value is_tensor map_fn
     name_scope numpy_function print py_function random.set_seed switch_case while_loop vectorized_map foldl foldr scan
     init_scope no_op group type_spec_from_value get_logger broadcast_static_shape assert_same_float_dtype
-    is_numeric_tensor get_global_generator set_global_generator
+    is_numeric_tensor get_global_generator set_global_generator map_flat_values map_values
 """.split()  # noqa: SIM905
 
 
@@ -26,11 +28,12 @@ class Entry:
     values: bool = True  # False compares only dtypes and shapes.
 
 
-ENTRIES = {}
+ENTRIES = collections.defaultdict(list)
 
 
 def entry(names, dtypes, arguments, **settings):
-    ENTRIES.update(dict.fromkeys(names.split(), Entry(arguments, dtypes, **settings)))
+    for name in names.split():
+        ENTRIES[name].append(Entry(arguments, dtypes, **settings))
 
 
 def unary(d):
@@ -158,11 +161,8 @@ for kind, dtypes in {"sum": REAL, "max": REAL, "min": REAL, "prod": REAL, "mean"
     entry(f"unsorted_segment_{kind}", dtypes, lambda d: Call(d.x, d.ids(d.shape[:1], 4) - 1, 4), ranks=SOME)
 entry("bincount", REAL, lambda d: Call(d.ids(d.shape, 6, "int32"), d.pick(None, d.x), d.pick(None, 8), d.pick(None, 3)))
 entry("confusion_matrix", INDEX, lambda d: Call(d.ids([d.n], 4), d.ids([d.n], 4), d.pick(None, 5)))
-entry(
-    "histogram_fixed_width histogram_fixed_width_bins",
-    ["float32", "float64", *INDEX],
-    lambda d: Call(d.x, np.array([-4, 4], d.dtype), d.int(1, 6)),
-)
+for name, dtypes in {"histogram_fixed_width": [*FLOAT, *INDEX], "histogram_fixed_width_bins": ["float32"]}.items():
+    entry(name, dtypes, lambda d: Call(d.x, np.array([-4, 4], d.dtype), d.int(1, 6)))
 
 # Products and matrices.
 entry("matmul", NUMBER, product)
@@ -252,6 +252,32 @@ entry(
     lambda d: Call(np.sort(d.x), d.tensor([*d.shape[:-1], d.n]), d.pick("left", "right"), d.pick(*INDEX)),
     ranks=SOME,
 )
+
+# Ragged tensors.
+ROWS, USUAL = (2, 3), ["float32", "int32", "int64"]
+entry("abs square zeros_like identity size rank", USUAL, lambda d: Call(d.ragged()), ranks=ROWS)
+entry("add multiply maximum less", USUAL, lambda d: Call(d.ragged(), d.pick(2, d.tensor([d.n, 1]))), ranks=MATRIX)
+entry(
+    "reduce_sum reduce_mean reduce_max reduce_min", USUAL, lambda d: Call(d.ragged(), d.pick(None, d.axis)), ranks=ROWS
+)
+entry("concat ragged.stack", [*USUAL, "string"], lambda d: Call([d.ragged(), d.ragged()], d.int(0, 1)), ranks=ROWS)
+entry("gather", [*USUAL, "string"], lambda d: Call(d.ragged(), d.ids(d.dims(1), d.n)), ranks=ROWS)
+entry("ragged.boolean_mask", USUAL, lambda d: Call(d.x, d.tensor(d.shape[: d.int(1, 2)], "bool")), ranks=ROWS)
+entry("ragged.constant", USUAL, lambda d: Call([d.tensor([n]).tolist() for n in d.shape], d.dtype), ranks=SOME)
+entry("ragged.range", USUAL, lambda d: Call(d.x, d.like(), d.pick(1, 2, -1)), ranks=VECTOR)
+entry("ragged.row_splits_to_segment_ids", INDEX, lambda d: Call(d.ragged().row_splits))
+entry("ragged.segment_ids_to_row_splits", INDEX, lambda d: Call(np.sort(d.ids([d.n], 4)), d.pick(None, 5)))
+
+# Sparse tensors.
+entry("sparse.to_dense sparse.reorder", ANY, lambda d: Call(d.sparse()), ranks=SOME)
+entry("sparse.from_dense", ANY, unary, ranks=SOME)
+entry("sparse.retain", USUAL, lambda d: Call(x := d.sparse(), d.tensor(x.values.shape, "bool")), ranks=SOME)
+entry("sparse.reshape", USUAL, lambda d: Call(d.sparse(), d.pick([-1], d.shape[::-1], [2, -1])), ranks=SOME)
+entry("sparse.expand_dims", USUAL, lambda d: Call(d.sparse(), d.pick(None, d.axis)), ranks=SOME)
+entry("sparse.transpose", USUAL, lambda d: Call(d.sparse(), d.pick(None, d.order(d.rank))), ranks=SOME)
+entry("sparse.slice", USUAL, lambda d: Call(d.sparse(), [d.int(0, n) for n in d.shape], d.dims(d.rank)), ranks=SOME)
+entry("sparse.concat", USUAL, lambda d: Call(d.axis, [d.sparse(), d.sparse(d.resized(d.n))]), ranks=SOME)
+entry("sparse.reduce_sum", USUAL, lambda d: Call(d.sparse(), d.pick(None, d.axis), d.flag()), ranks=SOME)
 
 # Random numbers, which are not TensorFlow's.
 entry("random.uniform", [*FLOAT, *INDEX], lambda d: Call(d.shape, 1, 5, d.dtype), values=False)

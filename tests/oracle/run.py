@@ -17,8 +17,8 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # Its own kernels, the same
 import numpy as np
 import tensorflow
 from departures import DEPARTURES
-from drawing import Draw, is_inexact
-from functions import ENTRIES, EXEMPT, NAMESPACES
+from drawing import Draw, Ragged, Sparse, is_inexact
+from functions import DENSE_NAMESPACES, ENTRIES, EXEMPT, NAMESPACES
 
 import feedline
 
@@ -45,19 +45,35 @@ def public_functions():
     return sorted([*paths.values(), *(path for path in ENTRIES if path.startswith("Tensor."))])
 
 
-def replace_arrays(value, replace):
-    if isinstance(value, dict):
-        return {key: replace_arrays(item, replace) for key, item in value.items()}
-    if isinstance(value, slice):
-        return slice(*replace_arrays([value.start, value.stop, value.step], replace))
-    if isinstance(value, list | tuple):
-        return type(value)(replace_arrays(item, replace) for item in value)
-    return replace(np.asarray(value)) if isinstance(value, np.ndarray | np.generic) else value
+def with_tensors(tf, value, to_tensor):
+    def visit(part):
+        if isinstance(part, dict):
+            return {key: visit(item) for key, item in part.items()}
+        if isinstance(part, slice):
+            return slice(*map(visit, [part.start, part.stop, part.step]))
+        if isinstance(part, Ragged):
+            return tf.RaggedTensor.from_row_splits(*map(visit, part))
+        if isinstance(part, Sparse):
+            (indices, values, shape), rank = map(visit, part), len(part.dense_shape)
+            return tf.SparseTensor(tf.ensure_shape(indices, [None, rank]), values, tf.ensure_shape(shape, [rank]))
+        if isinstance(part, list | tuple):
+            return type(part)(map(visit, part))
+        return to_tensor(np.asarray(part)) if isinstance(part, np.ndarray | np.generic) else part
+
+    return visit(value)
+
+
+def dense_parts(result):
+    if hasattr(result, "row_splits"):
+        return [result.row_splits, *dense_parts(result.values)]
+    if hasattr(result, "dense_shape"):
+        return [result.indices, result.values, result.dense_shape]
+    return [result] if hasattr(result, "dtype") else []
 
 
 def invoke(tf, path, call, to_tensor):
-    args, kwargs = replace_arrays((call.args, call.kwargs), to_tensor)
-    return [each for each in tf.nest.flatten(find(tf, path)(*args, **kwargs)) if hasattr(each, "dtype")]
+    args, kwargs = with_tensors(tf, (call.args, call.kwargs), to_tensor)
+    return [part for result in tf.nest.flatten(find(tf, path)(*args, **kwargs)) for part in dense_parts(result)]
 
 
 def eagerly(tf, path, call):
@@ -66,16 +82,15 @@ def eagerly(tf, path, call):
 
 def traced(tf, path, call):
     """Runs the call inside `map`, which knows only the ranks of the tensors."""
-    arrays = [np.int32(0)]  # An element cannot be empty, and neither can a result.
-    replace_arrays((call.args, call.kwargs), arrays.append)
-    tensors = tuple(map(tf.constant, arrays))
+    tensors = [tf.constant(0)]  # An element cannot be empty, and neither can a result.
+    with_tensors(tf, (call.args, call.kwargs), lambda array: tensors.append(tf.constant(array)) or tensors[-1])
     specs = tuple(tf.TensorSpec([None] * tensor.shape.rank, tensor.dtype) for tensor in tensors)
 
     def body(first, *inputs):
         remaining = iter(inputs)
         return first, *invoke(tf, path, call, lambda _: next(remaining))
 
-    source = tf.data.Dataset.from_generator(lambda: [tensors], output_signature=specs)
+    source = tf.data.Dataset.from_generator(lambda: [tuple(tensors)], output_signature=specs)
     dataset = source.map(body if tf is feedline else tf.autograph.experimental.do_not_convert(body))
     results = next(iter(dataset))
     for spec, result in zip(dataset.element_spec, results, strict=True):
@@ -129,7 +144,7 @@ def check(path, entry, seed, tally):
         ours = outcome(run, feedline, path, call)
         if not (found := difference(ours, theirs, entry.values)):
             continue
-        if any(name in names.split() and applies(draw, ours, theirs) for names, _, applies in DEPARTURES):
+        if any(name in names.split() and applies(call, ours, theirs) for names, _, applies in DEPARTURES):
             tally["departed"] += 1
         # TensorFlow traces slowly, so it does only when its eager answer is not ours.
         elif run is eagerly or difference(ours, outcome(traced, tensorflow, path, call), entry.values):
@@ -138,13 +153,14 @@ def check(path, entry, seed, tally):
 
 
 def faults_of(path, options, totals):
-    name = path.split(".")[-1]
+    namespace, _, name = path.rpartition(".")
     if path in EXEMPT or name in EXEMPT:
         return []
-    if not (entry := ENTRIES.get(path) or ENTRIES.get(name)):
+    if not (entries := ENTRIES.get(path) or (namespace in DENSE_NAMESPACES and ENTRIES.get(name))):
         return [f"{path} has no entry in tests/oracle/functions.py"]
     tally = collections.Counter(functions=1)
-    faults = [check(path, entry, f"{options.seed} {trial}", tally) for trial in range(options.trials)]
+    seeds = [f"{options.seed} {trial}" for trial in range(options.trials)]
+    faults = [check(path, entry, seed, tally) for entry in entries for seed in seeds]
     totals.update(tally)
     if not tally["computed"]:
         faults.append(f"{path}: TensorFlow refused every call, so its entry compares nothing")
