@@ -2,33 +2,25 @@
 
 LACKING = {
     "": """
-        AggregationMethod Assert CriticalSection DeviceSpec GradientTape Graph IndexedSlices IndexedSlicesSpec
-        Module Operation OptionalSpec RaggedTensor RaggedTensorSpec RegisterGradient TensorArray TensorArraySpec
-        UnconnectedGradients Variable VariableAggregation VariableSynchronization acos acosh approx_top_k as_string
-        asin asinh assert_equal assert_greater assert_less assert_rank atan atan2 atanh audio autodiff
-        batch_to_space bitcast bitwise broadcast_dynamic_shape broadcast_static_shape case check_pinned
-        clip_by_global_norm clip_by_norm complex128 cond constant_initializer control_dependencies conv
-        conv2d_backprop_filter_v2 conv2d_backprop_input_v2 cos cosh custom_gradient debugging device distribute
-        dtensor dynamic_partition dynamic_stitch edit_distance eig eigvals einsum executing_eagerly experimental
-        extract_volume_patches eye feature_column fftnd fingerprint foldl foldr function gather_nd
-        get_current_name_scope get_static_value grad_pass_through gradients graph_util group guarantee_const
-        hessians histogram_fixed_width histogram_fixed_width_bins identity_n ifftnd image import_graph_def
-        init_scope initializers inside_function irfftnd is_symbolic_tensor linalg linspace lite load_library
-        load_op_library lookup losses make_ndarray make_tensor_proto map_fn matrix_square_root meshgrid metrics mlir
-        name_scope no_gradient no_op nondifferentiable_batch_function norm ones_initializer optimizers
-        parallel_stack print profiler py_function qint16 qint32 qint8 quantization queue quint16 quint8 ragged
-        ragged_fill_empty_rows ragged_fill_empty_rows_grad random_index_shuffle random_normal_initializer
-        random_uniform_initializer raw_ops realdiv recompute_grad register_tensor_conversion_function
-        required_space_to_batch_paddings resource reverse_sequence rfftnd roll saturate_cast saved_model scalar_mul
-        scan scatter_nd searchsorted security sets shape_n signal sin sinh space_to_batch space_to_batch_nd
-        strided_slice strings summary switch_case sysconfig tan tensor_scatter_nd_add tensor_scatter_nd_max
-        tensor_scatter_nd_min tensor_scatter_nd_sub tensor_scatter_nd_update tensordot test timestamp tools tpu
-        truncatediv truncatemod tuple type_spec_from_value types unique unique_with_counts unravel_index
-        variable_creator_scope variant vectorized_map version while_loop xla zeros_initializer""",
+        AggregationMethod CriticalSection DeviceSpec GradientTape Graph IndexedSlices IndexedSlicesSpec Module
+        Operation RegisterGradient TensorArraySpec UnconnectedGradients Variable VariableAggregation
+        VariableSynchronization approx_top_k as_string audio autodiff batch_to_space check_pinned complex128
+        constant_initializer conv conv2d_backprop_filter_v2 conv2d_backprop_input_v2 custom_gradient dtensor
+        edit_distance eig eigvals extract_volume_patches feature_column fftnd fingerprint foldl foldr
+        get_current_name_scope grad_pass_through gradients graph_util group guarantee_const hessians ifftnd image
+        import_graph_def init_scope initializers inside_function irfftnd is_symbolic_tensor lite load_library
+        load_op_library lookup losses make_ndarray make_tensor_proto matrix_square_root metrics mlir no_gradient
+        no_op nondifferentiable_batch_function ones_initializer optimizers parallel_stack profiler qint16 qint32
+        qint8 quantization queue quint16 quint8 ragged_fill_empty_rows ragged_fill_empty_rows_grad
+        random_index_shuffle random_normal_initializer random_uniform_initializer raw_ops recompute_grad
+        register_tensor_conversion_function required_space_to_batch_paddings resource rfftnd saved_model scan
+        security sets signal space_to_batch space_to_batch_nd strings summary sysconfig test timestamp tools tpu
+        tuple type_spec_from_value types variable_creator_scope variant vectorized_map version xla zeros_initializer""",
     "autograph": """
         to_code to_graph trace""",
     "autograph.experimental": """
         Feature set_loop_options""",
+    "bitwise": "",
     "compat": """
         forward_compatibility_horizon forward_compatible""",
     "compat.v1": """
@@ -39,58 +31,58 @@ LACKING = {
         NameAttrList NoGradient NodeDef NotDifferentiable OptimizerOptions PaddingFIFOQueue PriorityQueue
         QUANTIZED_DTYPES QueueBase RandomShuffleQueue ReaderBase RunMetadata RunOptions SessionLog
         SparseConditionalAccumulator SparseFeature SparseTensorValue Summary SummaryMetadata TFRecordReader
-        TensorInfo TextLineReader VERSION VariableScope WholeFileReader accumulate_n add_check_numerics_ops
-        add_to_collection add_to_collections all_variables app assert_greater_equal assert_integer assert_less_equal
-        assert_near assert_negative assert_non_negative assert_non_positive assert_none_equal assert_positive
-        assert_proper_iterable assert_rank_at_least assert_rank_in assert_same_float_dtype assert_scalar assert_type
+        TensorInfo TextLineReader VERSION VariableScope WholeFileReader add_check_numerics_ops add_to_collection
+        add_to_collections all_variables app assert_proper_iterable assert_same_float_dtype
         assert_variables_initialized assign assign_add assign_sub batch_scatter_update batch_to_space_nd betainc
-        bincount check_numerics cholesky cholesky_solve clip_by_average_norm colocate_with confusion_matrix
-        container control_flow_v2_enabled convert_to_tensor_or_indexed_slices convert_to_tensor_or_sparse_tensor
-        count_up_to create_partitioned_variables cross cumprod decode_base64 decode_compressed decode_csv
-        decode_json_example decode_raw delete_session_tensor depth_to_space dequantize deserialize_many_sparse diag
-        diag_part digamma disable_control_flow_v2 disable_resource_variables disable_tensor_equality
-        disable_v2_tensorshape distributions enable_control_flow_v2 enable_resource_variables enable_tensor_equality
-        enable_v2_tensorshape encode_base64 erfc executing_eagerly_outside_functions extract_image_patches
-        fake_quant_with_min_max_args fake_quant_with_min_max_args_gradient fake_quant_with_min_max_vars
-        fake_quant_with_min_max_vars_gradient fake_quant_with_min_max_vars_per_channel
-        fake_quant_with_min_max_vars_per_channel_gradient fft fft2d fft3d fixed_size_partitioner flags
-        get_collection get_collection_ref get_local_variable get_seed get_session_handle get_session_tensor
-        get_variable get_variable_scope global_norm global_variables global_variables_initializer
-        glorot_normal_initializer glorot_uniform_initializer ifft ifft2d ifft3d igamma igammac initialize_all_tables
-        initialize_all_variables initialize_local_variables initialize_variables invert_permutation
-        is_non_decreasing is_numeric_tensor is_strictly_increasing is_variable_initialized layers lbeta lgamma
-        lin_space load_file_system_library local_variables local_variables_initializer log_sigmoid make_template
-        manip matching_files matrix_band_part matrix_determinant matrix_diag matrix_diag_part matrix_inverse
-        matrix_set_diag matrix_solve matrix_solve_ls matrix_transpose matrix_triangular_solve
-        min_max_variable_partitioner mixed_precision model_variables moving_average_variables multinomial
-        no_regularizer op_scope orthogonal_initializer parse_single_sequence_example parse_tensor polygamma qr
-        quantize quantize_v2 quantized_concat random_crop read_file reduce_join regex_replace
-        report_uninitialized_variables reset_default_graph resource_loader resource_variables_enabled rint
+        cholesky cholesky_solve clip_by_average_norm colocate_with container control_flow_v2_enabled
+        convert_to_tensor_or_indexed_slices convert_to_tensor_or_sparse_tensor count_up_to
+        create_partitioned_variables decode_base64 decode_compressed decode_csv decode_json_example decode_raw
+        delete_session_tensor depth_to_space dequantize deserialize_many_sparse diag diag_part
+        disable_control_flow_v2 disable_resource_variables disable_tensor_equality disable_v2_tensorshape
+        distributions enable_control_flow_v2 enable_resource_variables enable_tensor_equality enable_v2_tensorshape
+        encode_base64 executing_eagerly_outside_functions extract_image_patches fake_quant_with_min_max_args
+        fake_quant_with_min_max_args_gradient fake_quant_with_min_max_vars fake_quant_with_min_max_vars_gradient
+        fake_quant_with_min_max_vars_per_channel fake_quant_with_min_max_vars_per_channel_gradient fft fft2d fft3d
+        fixed_size_partitioner flags get_collection get_collection_ref get_local_variable get_seed
+        get_session_handle get_session_tensor get_variable get_variable_scope global_variables
+        global_variables_initializer glorot_normal_initializer glorot_uniform_initializer ifft ifft2d ifft3d igamma
+        igammac initialize_all_tables initialize_all_variables initialize_local_variables initialize_variables
+        is_numeric_tensor is_variable_initialized layers lbeta load_file_system_library local_variables
+        local_variables_initializer make_template manip matrix_determinant matrix_inverse matrix_solve
+        matrix_solve_ls matrix_triangular_solve min_max_variable_partitioner mixed_precision model_variables
+        moving_average_variables no_regularizer op_scope orthogonal_initializer parse_single_sequence_example
+        parse_tensor polygamma qr quantize quantize_v2 quantized_concat random_crop read_file reduce_join
+        regex_replace report_uninitialized_variables reset_default_graph resource_loader resource_variables_enabled
         scatter_add scatter_div scatter_max scatter_min scatter_mul scatter_nd_add scatter_nd_sub scatter_nd_update
-        scatter_sub scatter_update segment_max segment_mean segment_min segment_prod segment_sum self_adjoint_eig
-        self_adjoint_eigvals serialize_many_sparse serialize_sparse serialize_tensor setdiff1d space_to_depth
-        sparse_add sparse_concat sparse_fill_empty_rows sparse_mask sparse_matmul sparse_maximum sparse_merge
-        sparse_minimum sparse_reduce_max sparse_reduce_max_sparse sparse_reduce_sum sparse_reduce_sum_sparse
-        sparse_reorder sparse_reset_shape sparse_reshape sparse_retain sparse_segment_mean sparse_segment_sqrt_n
-        sparse_segment_sum sparse_slice sparse_softmax sparse_split sparse_tensor_dense_matmul sparse_to_dense
-        sparse_to_indicator sparse_transpose spectral string_join string_split string_strip string_to_hash_bucket
-        string_to_hash_bucket_fast string_to_hash_bucket_strong string_to_number substr svd tables_initializer
-        tensor_scatter_add tensor_scatter_sub tensor_scatter_update to_complex128 trace trainable_variables
-        truncated_normal_initializer uniform_unit_scaling_initializer unsorted_segment_max unsorted_segment_mean
-        unsorted_segment_min unsorted_segment_prod unsorted_segment_sqrt_n unsorted_segment_sum user_ops
+        scatter_sub scatter_update self_adjoint_eig self_adjoint_eigvals serialize_many_sparse serialize_sparse
+        serialize_tensor setdiff1d space_to_depth sparse_add sparse_fill_empty_rows sparse_mask sparse_matmul
+        sparse_maximum sparse_merge sparse_minimum sparse_reduce_max sparse_reduce_max_sparse sparse_reduce_sum
+        sparse_reduce_sum_sparse sparse_reset_shape sparse_segment_mean sparse_segment_sqrt_n sparse_segment_sum
+        sparse_softmax sparse_split sparse_tensor_dense_matmul sparse_to_dense sparse_to_indicator spectral
+        string_join string_split string_strip string_to_hash_bucket string_to_hash_bucket_fast
+        string_to_hash_bucket_strong string_to_number substr svd tables_initializer to_complex128
+        trainable_variables truncated_normal_initializer uniform_unit_scaling_initializer user_ops
         variable_axis_size_partitioner variable_op_scope variable_scope variables_initializer
-        variance_scaling_initializer verify_tensor_all_finite wrap_function write_file zeta""",
+        variance_scaling_initializer wrap_function write_file zeta""",
     "compat.v1.data": "",
     "compat.v1.data.experimental": """
         DatasetStructure OptionalStructure RaggedTensorStructure SparseTensorStructure Structure
         TensorArrayStructure TensorStructure map_and_batch_with_legacy_function""",
+    "compat.v1.debugging": """
+        is_finite is_inf is_nan is_non_decreasing is_strictly_increasing""",
+    "compat.v1.distribute": """
+        get_loss_reduction""",
     "compat.v1.dtypes": """
         as_string""",
     "compat.v1.errors": """
         error_code_from_exception_type exception_type_from_error_code raise_exception_on_not_ok_status""",
+    "compat.v1.experimental": """
+        output_all_intermediates""",
     "compat.v1.gfile": "",
     "compat.v1.io": """
         PaddingFIFOQueue PriorityQueue QueueBase RandomShuffleQueue""",
+    "compat.v1.linalg": """
+        transpose""",
     "compat.v1.logging": """
         TaskLevelStatusMessage""",
     "compat.v1.nn": """
@@ -98,11 +90,13 @@ LACKING = {
         conv3d_backprop_filter_v2 ctc_beam_search_decoder_v2 ctc_loss_v2 depthwise_conv2d_native
         depthwise_conv2d_native_backprop_filter depthwise_conv2d_native_backprop_input dynamic_rnn fused_batch_norm
         log_uniform_candidate_sampler max_pool_v2 quantized_avg_pool quantized_conv2d quantized_max_pool
-        quantized_relu_x raw_rnn relu_layer rnn_cell softmax_cross_entropy_with_logits_v2 static_bidirectional_rnn
-        static_rnn static_state_saving_rnn uniform_candidate_sampler xw_plus_b""",
+        quantized_relu_x raw_rnn relu_layer rnn_cell static_bidirectional_rnn static_rnn static_state_saving_rnn
+        uniform_candidate_sampler xw_plus_b""",
     "compat.v1.python_io": "",
+    "compat.v1.ragged": """
+        RaggedTensorValue constant_value placeholder""",
     "compat.v1.random": """
-        get_seed multinomial stateless_multinomial""",
+        get_seed stateless_multinomial""",
     "compat.v1.sparse": """
         SparseConditionalAccumulator matmul merge placeholder reduce_max_sparse reduce_sum_sparse""",
     "compat.v1.train": """
@@ -125,9 +119,8 @@ LACKING = {
         summary_iterator update_checkpoint_state warm_start write_graph""",
     "config": """
         LogicalDeviceConfiguration experimental_connect_to_cluster experimental_connect_to_host
-        experimental_functions_run_eagerly experimental_run_functions_eagerly functions_run_eagerly
-        get_logical_device_configuration get_soft_device_placement run_functions_eagerly
-        set_logical_device_configuration""",
+        experimental_functions_run_eagerly experimental_run_functions_eagerly get_logical_device_configuration
+        get_soft_device_placement set_logical_device_configuration""",
     "config.experimental": """
         ClusterDeviceFilters VirtualDeviceConfiguration disable_mlir_bridge enable_mlir_bridge get_device_details
         get_device_policy get_memory_growth get_memory_info get_memory_usage get_synchronous_execution
@@ -137,32 +130,38 @@ LACKING = {
         get_experimental_options get_jit""",
     "config.threading": "",
     "data": """
-        FixedLengthRecordDataset IteratorSpec TextLineDataset""",
-    "data.Dataset": """
-        choose_from_datasets fingerprint get_single_element group_by_window ignore_errors list_files load
-        ragged_batch random reduce rejection_resample sample_from_datasets save snapshot sparse_batch unique window""",
+        FixedLengthRecordDataset TextLineDataset""",
+    "data.Dataset": "",
     "data.experimental": """
-        AutoShardPolicy AutotuneAlgorithm CsvDataset DatasetInitializer DistributeOptions ExternalStatePolicy
-        OptimizationOptions Optional RandomDataset Reducer SHARD_HINT ServiceOptions SqlDataset TFRecordWriter
-        ThreadingOptions assert_cardinality at choose_from_datasets copy_to_device dense_to_ragged_batch
-        dense_to_sparse_batch distributed_save enable_debug_mode from_variant get_model_proto get_next_as_optional
-        get_single_element get_structure group_by_reducer group_by_window ignore_errors index_table_from_dataset
-        load make_batched_features_dataset make_csv_dataset make_saveable_from_iterator pad_to_cardinality
-        parse_example_dataset prefetch_to_device rejection_resample sample_from_datasets save scan service snapshot
-        table_from_dataset take_while to_variant unbatch unique""",
+        CsvDataset DatasetInitializer SqlDataset copy_to_device distributed_save get_model_proto
+        index_table_from_dataset make_batched_features_dataset make_csv_dataset make_saveable_from_iterator
+        prefetch_to_device service table_from_dataset""",
+    "debugging": """
+        assert_proper_iterable disable_check_numerics disable_traceback_filtering enable_check_numerics
+        enable_traceback_filtering experimental get_log_device_placement is_traceback_filtering_enabled
+        set_log_device_placement""",
+    "distribute": """
+        CrossDeviceOps DistributedDataset DistributedIterator DistributedValues HierarchicalCopyAllReduce
+        InputOptions InputReplicationMode MirroredStrategy MultiWorkerMirroredStrategy NcclAllReduce
+        OneDeviceStrategy ParameterServerStrategy ReduceOp ReductionToOneDevice ReplicaContext RunOptions Server
+        Strategy StrategyExtended TPUStrategy cluster_resolver coordinator experimental experimental_set_strategy
+        get_replica_context get_strategy has_strategy in_cross_replica_context""",
     "dtypes": """
-        QUANTIZED_DTYPES complex128 experimental qint16 qint32 qint8 quint16 quint8 resource saturate_cast""",
-    "errors": """
-        ABORTED ALREADY_EXISTS AbortedError CANCELLED CancelledError DATA_LOSS DEADLINE_EXCEEDED
-        DeadlineExceededError FAILED_PRECONDITION INTERNAL INVALID_ARGUMENT InternalError NOT_FOUND OK OUT_OF_RANGE
-        OperatorNotAllowedInGraphError PERMISSION_DENIED RESOURCE_EXHAUSTED UNAUTHENTICATED UNAVAILABLE
-        UNIMPLEMENTED UNKNOWN UnauthenticatedError UnavailableError""",
+        QUANTIZED_DTYPES complex128 experimental qint16 qint32 qint8 quint16 quint8 resource""",
+    "errors": "",
+    "experimental": """
+        BatchableExtensionType DynamicRaggedShape ExtensionType ExtensionTypeBatchEncoder ExtensionTypeSpec
+        RowPartition StructuredTensor async_clear_error async_scope dispatch_for_api
+        dispatch_for_binary_elementwise_apis dispatch_for_binary_elementwise_assert_apis
+        dispatch_for_unary_elementwise_apis dlpack dtensor enable_strict_mode extension_type float8_e4m3b11fnuz
+        float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz function_executor_type int4 numpy
+        register_filesystem_plugin tensorrt uint4 unregister_dispatch_for""",
     "io": """
         SparseFeature decode_and_crop_jpeg decode_base64 decode_bmp decode_compressed decode_csv decode_gif
         decode_image decode_jpeg decode_json_example decode_png decode_proto decode_raw deserialize_many_sparse
         encode_base64 encode_jpeg encode_png encode_proto extract_jpeg_shape is_jpeg match_filenames_once
-        matching_files parse_sequence_example parse_single_sequence_example parse_tensor read_file
-        serialize_many_sparse serialize_sparse serialize_tensor write_file write_graph""",
+        parse_sequence_example parse_single_sequence_example parse_tensor read_file serialize_many_sparse
+        serialize_sparse serialize_tensor write_file write_graph""",
     "io.gfile": """
         get_registered_schemes""",
     "keras": """
@@ -236,39 +235,42 @@ LACKING = {
         legacy load_img model_to_dot normalize pack_x_y_sample_weight pad_sequences plot_model
         register_keras_serializable save_img serialize_keras_object split_dataset standardize_dtype
         text_dataset_from_directory timeseries_dataset_from_array to_categorical unpack_x_y_sample_weight""",
+    "linalg": """
+        LinearOperator LinearOperatorAdjoint LinearOperatorBlockDiag LinearOperatorBlockLowerTriangular
+        LinearOperatorCirculant LinearOperatorCirculant2D LinearOperatorCirculant3D LinearOperatorComposition
+        LinearOperatorDiag LinearOperatorFullMatrix LinearOperatorHouseholder LinearOperatorIdentity
+        LinearOperatorInversion LinearOperatorKronecker LinearOperatorLowRankUpdate LinearOperatorLowerTriangular
+        LinearOperatorPermutation LinearOperatorScaledIdentity LinearOperatorToeplitz LinearOperatorTridiag
+        LinearOperatorZeros adjoint banded_triangular_solve cholesky cholesky_solve det eig eigh eigh_tridiagonal
+        eigvals eigvalsh experimental expm inv logdet logm lstsq lu lu_matrix_inverse lu_reconstruct lu_solve
+        matrix_rank pinv qr slogdet solve sqrtm svd tensor_diag tensor_diag_part triangular_solve tridiagonal_matmul
+        tridiagonal_solve""",
     "math": """
-        accumulate_n acos acosh approx_max_k approx_min_k asin asinh atan atan2 atanh bessel_i0 bessel_i0e bessel_i1
-        bessel_i1e betainc bincount confusion_matrix cos cosh cumprod cumulative_logsumexp digamma erfc erfcinv
-        erfinv igamma igammac in_top_k invert_permutation is_non_decreasing is_strictly_increasing l2_normalize
-        lbeta lgamma log_sigmoid multiply_no_nan ndtri nextafter polygamma polyval reciprocal_no_nan
-        reduce_euclidean_norm rint scalar_mul segment_max segment_mean segment_min segment_prod segment_sum sin sinh
-        sobol_sample special tan top_k unsorted_segment_max unsorted_segment_mean unsorted_segment_min
-        unsorted_segment_prod unsorted_segment_sqrt_n unsorted_segment_sum xdivy xlog1py xlogy zero_fraction zeta""",
+        approx_max_k approx_min_k bessel_i0 bessel_i0e bessel_i1 bessel_i1e betainc igamma igammac nextafter
+        polygamma sobol_sample special zeta""",
     "nest": "",
     "nn": """
         RNNCellDeviceWrapper RNNCellDropoutWrapper RNNCellResidualWrapper all_candidate_sampler approx_max_k
         approx_min_k atrous_conv2d atrous_conv2d_transpose avg_pool avg_pool1d avg_pool2d avg_pool3d
-        batch_norm_with_global_normalization batch_normalization bias_add collapse_repeated compute_accidental_hits
-        compute_average_loss conv1d conv1d_transpose conv2d conv2d_transpose conv3d conv3d_transpose conv_transpose
-        convolution crelu ctc_beam_search_decoder ctc_greedy_decoder ctc_loss ctc_unique_labels depth_to_space
-        depthwise_conv2d depthwise_conv2d_backprop_filter depthwise_conv2d_backprop_input dilation2d dropout
-        embedding_lookup embedding_lookup_sparse erosion2d experimental fixed_unigram_candidate_sampler
-        fractional_avg_pool fractional_max_pool in_top_k isotonic_regression l2_loss l2_normalize
-        learned_unigram_candidate_sampler local_response_normalization log_poisson_loss lrn max_pool max_pool1d
-        max_pool2d max_pool3d max_pool_with_argmax moments nce_loss normalize_moments pool
-        safe_embedding_lookup_sparse sampled_softmax_loss scale_regularization_loss separable_conv2d
-        sigmoid_cross_entropy_with_logits softmax_cross_entropy_with_logits space_to_batch space_to_depth
-        sparse_softmax_cross_entropy_with_logits sufficient_statistics top_k weighted_cross_entropy_with_logits
-        weighted_moments with_space_to_batch zero_fraction""",
+        batch_norm_with_global_normalization collapse_repeated compute_accidental_hits compute_average_loss conv1d
+        conv1d_transpose conv2d conv2d_transpose conv3d conv3d_transpose conv_transpose convolution
+        ctc_beam_search_decoder ctc_greedy_decoder ctc_loss ctc_unique_labels depth_to_space depthwise_conv2d
+        depthwise_conv2d_backprop_filter depthwise_conv2d_backprop_input dilation2d embedding_lookup_sparse
+        erosion2d experimental fixed_unigram_candidate_sampler fractional_avg_pool fractional_max_pool
+        isotonic_regression learned_unigram_candidate_sampler local_response_normalization lrn max_pool max_pool1d
+        max_pool2d max_pool3d max_pool_with_argmax nce_loss normalize_moments pool safe_embedding_lookup_sparse
+        sampled_softmax_loss scale_regularization_loss separable_conv2d space_to_batch space_to_depth
+        sufficient_statistics weighted_moments with_space_to_batch""",
+    "ragged": """
+        cross cross_hashed stack_dynamic_partitions""",
     "random": """
         all_candidate_sampler create_rng_state fixed_unigram_candidate_sampler learned_unigram_candidate_sampler
         log_uniform_candidate_sampler stateless_parameterized_truncated_normal uniform_candidate_sampler""",
     "random.experimental": """
         create_rng_state index_shuffle""",
     "sparse": """
-        add bincount concat cross cross_hashed expand_dims eye fill_empty_rows from_dense map_values mask maximum
-        minimum reduce_max reduce_sum reorder reset_shape reshape retain sampled_addmm segment_mean segment_sqrt_n
-        segment_sum slice softmax sparse_dense_matmul split to_indicator transpose""",
+        add bincount cross cross_hashed eye fill_empty_rows mask maximum minimum reduce_max reset_shape
+        sampled_addmm segment_mean segment_sqrt_n segment_sum softmax sparse_dense_matmul split to_indicator""",
     "train": """
         Checkpoint CheckpointManager CheckpointOptions CheckpointView ClusterDef ClusterSpec Coordinator
         ExponentialMovingAverage FeatureList FeatureLists JobDef SequenceExample ServerDef TrackableView
@@ -278,14 +280,23 @@ LACKING = {
 
 ONLY_IN_V1 = {
     "compat.v1": """
-        FixedLenFeature FixedLenSequenceFeature InteractiveSession OpError Print Session VarLenFeature angle arg_max
-        arg_min batch_gather ceil conj count_nonzero dimension_at_index dimension_value disable_eager_execution
-        disable_v2_behavior div div_no_nan enable_eager_execution enable_v2_behavior erf expm1 floor_div floordiv
-        floormod get_default_graph get_default_session gfile imag is_finite is_inf is_nan log log1p logging
-        logical_xor mod parse_example parse_single_example placeholder placeholder_with_default py_func python_io
-        random_gamma random_normal random_poisson random_shuffle random_uniform real reciprocal reverse_v2 rsqrt
-        set_random_seed sparse_placeholder sparse_tensor_to_dense squared_difference to_bfloat16 to_complex64
-        to_double to_float to_int32 to_int64 truncated_normal where_v2""",
+        FixedLenFeature FixedLenSequenceFeature InteractiveSession OpError Print Session VarLenFeature accumulate_n
+        angle arg_max arg_min assert_greater_equal assert_integer assert_less_equal assert_near assert_negative
+        assert_non_negative assert_non_positive assert_none_equal assert_positive assert_rank_at_least
+        assert_rank_in assert_scalar assert_type batch_gather bincount ceil check_numerics confusion_matrix conj
+        count_nonzero cross cumprod digamma dimension_at_index dimension_value disable_eager_execution
+        disable_v2_behavior div div_no_nan enable_eager_execution enable_v2_behavior erf erfc expm1 floor_div
+        floordiv floormod get_default_graph get_default_session gfile global_norm imag invert_permutation is_finite
+        is_inf is_nan is_non_decreasing is_strictly_increasing lgamma lin_space log log1p log_sigmoid logging
+        logical_xor matching_files matrix_band_part matrix_diag matrix_diag_part matrix_set_diag matrix_transpose
+        mod multinomial parse_example parse_single_example placeholder placeholder_with_default py_func python_io
+        random_gamma random_normal random_poisson random_shuffle random_uniform real reciprocal reverse_v2 rint
+        rsqrt segment_max segment_mean segment_min segment_prod segment_sum set_random_seed sparse_concat
+        sparse_placeholder sparse_reorder sparse_reshape sparse_retain sparse_slice sparse_tensor_to_dense
+        sparse_transpose squared_difference tensor_scatter_add tensor_scatter_sub tensor_scatter_update to_bfloat16
+        to_complex64 to_double to_float to_int32 to_int64 trace truncated_normal unsorted_segment_max
+        unsorted_segment_mean unsorted_segment_min unsorted_segment_prod unsorted_segment_sqrt_n
+        unsorted_segment_sum verify_tensor_all_finite where_v2""",
     "compat.v1.data": """
         get_output_classes get_output_shapes get_output_types make_initializable_iterator make_one_shot_iterator""",
     "compat.v1.gfile": """
@@ -296,8 +307,10 @@ ONLY_IN_V1 = {
     "compat.v1.logging": """
         DEBUG ERROR FATAL INFO WARN debug error fatal flush get_verbosity info log log_every_n log_first_n log_if
         set_verbosity vlog warn warning""",
+    "compat.v1.nn": """
+        softmax_cross_entropy_with_logits_v2""",
     "compat.v1.python_io": """
         TFRecordCompressionType TFRecordOptions TFRecordWriter tf_record_iterator""",
     "compat.v1.random": """
-        set_random_seed""",
+        multinomial set_random_seed""",
 }

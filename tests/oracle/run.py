@@ -91,7 +91,9 @@ def traced(tf, path, call):
         return first, *invoke(tf, path, call, lambda _: next(remaining))
 
     source = tf.data.Dataset.from_generator(lambda: [tuple(tensors)], output_signature=specs)
-    dataset = source.map(body if tf is feedline else tf.autograph.experimental.do_not_convert(body))
+    dataset = (
+        source.map(body, native=True) if tf is feedline else source.map(tf.autograph.experimental.do_not_convert(body))
+    )
     results = next(iter(dataset))
     for spec, result in zip(dataset.element_spec, results, strict=True):
         if not spec.is_compatible_with(result):
