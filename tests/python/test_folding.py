@@ -269,3 +269,8 @@ def test_optionals_are_elements():
         (True, 0),
         (True, 1),
     ]
+
+
+def test_a_bucket_of_size_zero_is_an_error_only_for_what_falls_in_it():
+    bucketed = Dataset.range(5).bucket_by_sequence_length(lambda x: x, [1, 4], [0, 2, 0])
+    assert listed(bucketed) == [FAILED, [1, 2], FAILED, [3]]

@@ -26,8 +26,9 @@ static fl_status check_buckets(const fl_arg *boundaries, const fl_arg *sizes) {
     if (sizes->count != boundaries->count + 1)
         return fl_error_set(FL_INVALID_ARGUMENT, "%zu `bucket_boundaries` need %zu `bucket_batch_sizes`, not %zu",
                             boundaries->count, boundaries->count + 1, sizes->count);
-    for (size_t i = 0; i < sizes->count; i++)
-        FL_TRY(fl_require_positive(&(fl_arg){sizes->name, .integer = sizes->ints[i]}));
+    for (size_t i = 0; i < sizes->count; i++) // 0 will do for a bucket that stays empty.
+        if (sizes->ints[i] < 0)
+            return fl_error_set(FL_INVALID_ARGUMENT, "`bucket_batch_sizes` cannot hold %" PRId64, sizes->ints[i]);
     for (size_t i = 1; i < boundaries->count; i++)
         if (boundaries->ints[i] < boundaries->ints[i - 1])
             return fl_error_set(FL_INVALID_ARGUMENT, "`bucket_boundaries` must rise, but %" PRId64 " follows %" PRId64,
@@ -81,7 +82,7 @@ static fl_status flush(fl_cursor *cursor, fl_block **out) {
 
 static fl_status bucket_next(fl_cursor *cursor, fl_want want, fl_block **out) {
     // Any element may be the one that fills a bucket, so only one at a time is sure to be needed.
-    fl_want rows = {fl_saturating_mul(want.most, (size_t)cursor->args[SIZES].ints[0]), FL_MIN(want.need, 1),
+    fl_want rows = {fl_saturating_mul(want.most, (size_t)FL_MAX(cursor->args[SIZES].ints[0], 1)), FL_MIN(want.need, 1),
                     want.deadline};
     fl_status status = FL_OK;
     while (status == FL_OK && !*out) {
@@ -105,6 +106,11 @@ static fl_status size_below_boundary(const fl_dataset *dataset, size_t bucket, i
 
 static fl_status bucket_transform(const fl_dataset *dataset, const fl_epoch *epoch, fl_block *in, fl_block **out) {
     const fl_arg *args = dataset->args;
+    for (size_t i = 0; i < in->count; i++)
+        if (args[SIZES].ints[in->groups[i]->label] == 0)
+            return fl_error_set(FL_INVALID_ARGUMENT,
+                                "an element falls in bucket %zu, for which `bucket_batch_sizes` has 0",
+                                in->groups[i]->label);
     fl_padding padding = {&args[PADDING_VALUES], args[TO_BOUNDARY].integer ? size_below_boundary : NULL};
     return fl_collate(dataset, args[INPUT].dataset->spec, args[NO_PADDING].integer ? NULL : &padding, in, out);
 }
