@@ -84,7 +84,9 @@ static fl_status start_group(fl_cursor *cursor, int64_t key, group **out) {
     fl_status status = fl_run_on_key(cursor->args[INIT].function, key, &cursor->epoch, tag, (*out)->state);
     for (size_t i = 0; i < (*out)->width && status == FL_OK; i++)
         status = fl_fold_check_state(self->fold.function, i, &(*out)->state[i]->type);
-    return fl_tag_blame(tag, add_group(self, key, *out, status));
+    status = add_group(self, key, *out, status);
+    fl_tag_blame(tag, status);
+    return status;
 }
 
 static void swap_states(fl_fold *fold, group *one) {
