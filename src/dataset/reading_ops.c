@@ -96,7 +96,7 @@ enum { READS = FL_OP_READS_DATASET | FL_OP_TAKES_HANDLES | FL_OP_ALLOCATES };
 
 const fl_op fl_ops_dataset_reading[] = {
     {"reduce_dataset", .inputs = 1, .optional_inputs = FL_ANY_NUMBER,
-     .params = FL_PARAMS({"function", FL_ARG_FUNCTION, FL_REQUIRED}), .flags = READS | FL_OP_RANDOM | FL_OP_FOREIGN,
+     .params = FL_PARAMS({"function", FL_ARG_FUNCTION, FL_REQUIRED}), .flags = READS | FL_OP_RUNS_FUNCTIONS,
      .count_outputs = state_width, .shape = reduce_shape, .run = reduce_run},
     {"get_single_element", .inputs = 1, .params = FL_PARAMS({"spec", FL_ARG_SPEC, FL_REQUIRED}), .flags = READS,
      .count_outputs = element_width, .shape = single_shape, .run = single_run},

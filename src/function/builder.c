@@ -148,7 +148,8 @@ static fl_status bind_op(const fl_op *op, size_t input_count, const fl_arg *args
     (*out)->flags = op->flags;
     FL_TRY(fl_args_bind(op->params, args, &(*out)->args));
     for (const fl_arg *arg = (*out)->args; op->flags & FL_OP_RUNS_FUNCTIONS && arg->name; arg++)
-        if (arg->kind == FL_ARG_FUNCTION) (*out)->flags |= arg->function->flags & (IMPURE | FL_OP_CHECKS);
+        if (arg->kind == FL_ARG_FUNCTION)
+            (*out)->flags |= arg->function->flags & (IMPURE | FL_OP_CHECKS | FL_OP_READS_DATASET);
     return op->prepare ? op->prepare((*out)->args, &(*out)->prepared) : FL_OK;
 }
 

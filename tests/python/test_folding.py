@@ -274,3 +274,11 @@ def test_optionals_are_elements():
 def test_a_bucket_of_size_zero_is_an_error_only_for_what_falls_in_it():
     bucketed = Dataset.range(5).bucket_by_sequence_length(lambda x: x, [1, 4], [0, 2, 0])
     assert listed(bucketed) == [FAILED, [1, 2], FAILED, [3]]
+
+
+def test_a_branch_that_reads_a_generator_is_not_run_ahead():
+    log = []
+    inner = logged(log, 3)
+    totals = Dataset.range(1000).map(lambda x: tf.cond(x >= 0, lambda: inner.reduce(x, tf.add), lambda: x))
+    assert [int(x) for x in itertools.islice(totals, 20)] == list(range(3, 23))
+    assert len(log) == 60
