@@ -282,3 +282,13 @@ def test_a_branch_that_reads_a_generator_is_not_run_ahead():
     totals = Dataset.range(1000).map(lambda x: tf.cond(x >= 0, lambda: inner.reduce(x, tf.add), lambda: x))
     assert [int(x) for x in itertools.islice(totals, 20)] == list(range(3, 23))
     assert len(log) == 60
+
+
+def test_a_state_may_be_a_dataset_whose_shapes_relax():
+    joined = Dataset.range(3).reduce(
+        Dataset.from_tensors(np.int64([7])), lambda rows, n: rows.concatenate(Dataset.from_tensors(tf.range(n)))
+    )
+    assert (joined.element_spec, listed(joined)) == (tf.TensorSpec([None], tf.int64), [[7], [], [0], [0, 1]])
+    pair = Dataset.range(2).map(lambda n: tf.RaggedTensor.from_row_lengths(tf.range(n), [n]))
+    empty = tf.RaggedTensor.from_row_lengths(np.int64([]), np.int64([]))
+    assert pair.reduce(empty, lambda rows, row: tf.concat([rows, row], 0)).to_list() == [[], [0]]

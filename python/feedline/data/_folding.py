@@ -6,14 +6,27 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .. import _seeds
+from .. import _seeds, nest
 from .._tracing import apply_many, current_trace, run_now
 from . import _structure
-from ._base import DatasetBase, create
+from ._base import DatasetBase, DatasetSpec, create
 from ._functions import Samples, StageFunction, samples_after, trace_function, trace_predicate
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
+
+
+def _relaxed(spec: Any, given: Any) -> Any:
+    """What two specs have in common, also within the datasets that they hold."""
+
+    def within(leaf: Any, other: Any) -> Any:
+        if not (isinstance(leaf, DatasetSpec) and isinstance(other, DatasetSpec)):
+            return leaf
+        both = DatasetSpec(_relaxed(leaf.element_spec, other.element_spec))
+        both._kept = leaf._kept, other._kept
+        return both
+
+    return nest.map_structure(within, _structure.common_spec(spec, given), given)
 
 
 def trace_until_settled(
@@ -32,13 +45,13 @@ def trace_until_settled(
         traced = trace_function(function, state_spec, element_spec, native=native, samples=samples())
         given = new_state(traced.result_spec)
         try:
-            relaxed = _structure.common_spec(state_spec, given)
+            relaxed = _relaxed(state_spec, given)
         except (TypeError, ValueError):
             raise TypeError(
                 f"the new state must have the structure and dtypes of the initial one, {state_spec}, but it is {given}"
             ) from None
-        if _structure.component_specs(relaxed) == _structure.component_specs(state_spec):
-            return traced, state_spec
+        if _structure.leaves(relaxed) == _structure.leaves(state_spec):
+            return traced, relaxed
         state_spec, native = relaxed, native if traced.is_native else False  # One warning is enough.
 
 
