@@ -1,9 +1,8 @@
-"""Pipelines against a plain Python model, and what users see of errors, states and arrays."""
+"""What users see of structures, arrays, errors and states."""
 
 import collections
 import os
 import pathlib
-import random
 import shutil
 
 import numpy as np
@@ -18,67 +17,6 @@ SAMPLES = pathlib.Path(__file__).parent.parent / "samples"
 
 def listed(elements):
     return [tf.nest.map_structure(lambda leaf: np.asarray(leaf).tolist(), element) for element in elements]
-
-
-def with_threads(dataset, count):
-    options = tf.data.Options()
-    options.threading.private_threadpool_size = count
-    return dataset.with_options(options)
-
-
-def chunks(items, size):
-    return [items[at : at + size] for at in range(0, len(items), size)]
-
-
-def costly(x):
-    """The same number, after enough work to be worth a thread."""
-    return x + tf.reduce_min(tf.range(3000, dtype=tf.int64))
-
-
-# Each maps a dataset of int64 scalars, and the list that models it, to another such pair.
-STEPS = [
-    lambda d, m, n: (d.map(lambda x: x * 3 + n), [x * 3 + n for x in m]),
-    lambda d, m, n: (d.map(costly), m),
-    lambda d, m, n: (d.filter(lambda x: x % 7 != n % 7), [x for x in m if x % 7 != n % 7]),
-    lambda d, m, n: (d.take(40 * n), m[: 40 * n]),
-    lambda d, m, n: (d.skip(n), m[n:]),
-    lambda d, m, n: (d.repeat(n % 3 + 1), m * (n % 3 + 1)),
-    lambda d, m, n: (d.cache(), m),
-    lambda d, m, n: (d.prefetch(n), m),
-    lambda d, m, n: (d.shuffle(1, seed=n), m),
-    lambda d, m, n: (d.batch(n % 4 + 1).map(tf.reduce_sum), [sum(c) for c in chunks(m, n % 4 + 1)]),
-    lambda d, m, n: (
-        d.map(lambda x: tf.fill([x % 3], x)).padded_batch(2, padding_values=np.int64(1)).map(tf.reduce_sum),
-        [sum(x * (x % 3) + max(y % 3 for y in c) - x % 3 for x in c) for c in chunks(m, 2)],
-    ),
-]
-
-
-def random_pipeline(seed):
-    rng = random.Random(seed)
-    model = list(range(rng.choice([0, 1, 50, 700])))
-    dataset = rng.choice(
-        [
-            Dataset.range(len(model)),
-            Dataset.from_tensor_slices(np.int64(model)),
-            Dataset.from_generator(lambda count: range(count), tf.int64, [], args=[len(model)]),
-        ]
-    )
-    for _ in range(rng.randint(1, 6)):
-        dataset, model = rng.choice(STEPS)(dataset, model, rng.randint(0, 9))
-    return dataset, model
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_random_pipelines_match_a_model_and_resume(seed):
-    dataset, model = random_pipeline(seed)
-    assert int(dataset.cardinality()) in (len(model), tf.data.UNKNOWN_CARDINALITY)
-    assert listed(dataset) == listed(with_threads(dataset, 1)) == model
-    iterator, stop = iter(random_pipeline(seed)[0]), random.Random(seed).randint(0, len(model))
-    assert listed(next(iterator) for _ in range(stop)) == model[:stop]
-    resumed = iter(with_threads(random_pipeline(seed)[0], seed % 3))
-    resumed.set_state(iterator.get_state())
-    assert listed(resumed) == model[stop:]
 
 
 def test_structure_survives_every_stage():

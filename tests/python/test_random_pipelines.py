@@ -1,0 +1,269 @@
+"""Seeded random pipelines of all stages, held to plain Python lists at any thread count and across restores."""
+
+import collections
+import itertools
+import pathlib
+import random
+import re
+
+import numpy as np
+import pytest
+
+import feedline as tf
+from feedline import _core
+
+Dataset = tf.data.Dataset
+experimental = tf.data.experimental
+SEEDS = range(150)
+MODULUS = 10_007
+
+
+def words(seed):
+    """Philox for a stage's `seed`, as conformance/SEEDS.md defines it."""
+    for number in itertools.count():
+        c, k = [number, 0, seed, 0], [87654321, 0]
+        for _ in range(10):
+            p, q = 0xD2511F53 * c[0], 0xCD9E8D57 * c[2]
+            c = [q >> 32 ^ c[1] ^ k[0], q % 2**32, p >> 32 ^ c[3] ^ k[1], p % 2**32]
+            k = [(k[0] + 0x9E3779B9) % 2**32, (k[1] + 0xBB67AE85) % 2**32]
+        yield from c
+
+
+def shuffled(items, size, seed):
+    queue, rest, result = items[:size], iter(items[size:]), []
+    for word in itertools.islice(words(seed), len(items)):
+        at = word % len(queue)
+        queue[0], queue[at] = queue[at], queue[0]
+        result.append(queue.pop(0))
+        queue.extend(itertools.islice(rest, 1))
+    return result
+
+
+def chunks(items, size):
+    return [items[at : at + size] for at in range(0, len(items), size)]
+
+
+def interleaved(lists, cycle, block):
+    waiting, slots, result = collections.deque(lists), [None] * cycle, []
+    for turn in itertools.cycle(range(cycle)):
+        if slots[turn] is None and waiting:
+            slots[turn] = iter(waiting.popleft())
+        if not any(slots):
+            return result
+        taken = list(itertools.islice(slots[turn] or (), block))
+        result += taken
+        if len(taken) < block:
+            slots[turn] = None
+
+
+def grouped(items, key, size):
+    groups, result = collections.defaultdict(list), []
+    for item in items:
+        groups[key(item)].append(item)
+        if len(groups[key(item)]) == size:
+            result.append(groups.pop(key(item)))
+    return result + [groups[each] for each in sorted(groups)]
+
+
+def digest(numbers):
+    """One number that depends on each of these and on their order."""
+    return sum(place * number for place, number in enumerate(numbers, 1)) % MODULUS
+
+
+def traced_digest(tensor):
+    numbers = tf.reshape(tensor, [-1])
+    return tf.reduce_sum(numbers * tf.range(1, tf.size(numbers, tf.int64) + 1)) % MODULUS
+
+
+def padded(group):
+    longest = max(x % 3 for x in group)
+    return digest(x if place < x % 3 else 0 for x in group for place in range(longest))
+
+
+def rows(dataset):
+    return dataset.map(lambda x: tf.fill([x % 3], x))
+
+
+def costly(x):
+    """The same number, after enough work to be worth a thread."""
+    return x + tf.reduce_min(tf.range(3000, dtype=tf.int64))
+
+
+def branching(x):
+    return x // 2 if x % 2 == 0 else (3 * x + 1) % MODULUS
+
+
+def bucketed(d, n):
+    return rows(d).bucket_by_sequence_length(lambda row: tf.shape(row)[0], [2], [n, n]).map(traced_digest)
+
+
+def summed_by_key(d):
+    reducer = experimental.Reducer(lambda key: np.int64(0), lambda total, x: total + x, lambda total: total % MODULUS)
+    return d.apply(experimental.group_by_reducer(lambda x: x % 3, reducer))
+
+
+def through_files(d, n, folder):
+    path = str(folder / f"kept-{n}")
+    return d.snapshot(path) if n % 2 else d.cache(path)
+
+
+# Each maps a dataset of int64 scalars, and the list that models it, to another such pair. `n` is from 1 to 5.
+STEPS = [
+    lambda d, m, n: (d.map(lambda x: (x * 3 + n) % MODULUS), [(x * 3 + n) % MODULUS for x in m]),
+    lambda d, m, n: (d.map(costly), m),
+    lambda d, m, n: (d.map(branching, native=True), list(map(branching, m))),
+    lambda d, m, n: (
+        d.map(lambda x: np.int64(x + 1), native=False, output_signature=d.element_spec),
+        [x + 1 for x in m],
+    ),
+    lambda d, m, n: (d.filter(lambda x: x % 7 != n), [x for x in m if x % 7 != n]),
+    lambda d, m, n: (d.map(lambda x: x // tf.minimum(x % 6, 1)).ignore_errors(), [x for x in m if x % 6]),
+    lambda d, m, n: (d.take(40 * n), m[: 40 * n]),
+    lambda d, m, n: (d.skip(n), m[n:]),
+    lambda d, m, n: (d.shard(3, n % 3), m[n % 3 :: 3]),
+    lambda d, m, n: (
+        d.take_while(lambda x: x % 97 != 90 + n),
+        list(itertools.takewhile(lambda x: x % 97 != 90 + n, m)),
+    ),
+    lambda d, m, n: (d.repeat(n % 3 + 1), m * (n % 3 + 1)),
+    lambda d, m, n: (d.cache(), m),
+    lambda d, m, n: (d.prefetch(n), m),
+    lambda d, m, n: (d.apply(experimental.assert_cardinality(len(m))), m),
+    lambda d, m, n: (d.shuffle(n * n, n, reshuffle_each_iteration=False), shuffled(m, n * n, n)),
+    lambda d, m, n: (d.unique(), list(dict.fromkeys(m))),
+    lambda d, m, n: (d.enumerate(n).map(tf.add), [i + x for i, x in enumerate(m, n)]),
+    lambda d, m, n: (
+        d.scan(np.int64(0), lambda t, x: (t + x, (t + x) % 999)),
+        [t % 999 for t in itertools.accumulate(m)],
+    ),
+    lambda d, m, n: (d.concatenate(Dataset.range(n)), m + list(range(n))),
+    lambda d, m, n: (Dataset.zip(d, d.skip(n)).map(tf.maximum), list(map(max, m, m[n:]))),
+    lambda d, m, n: (Dataset.zip(d, Dataset.counter(n, 2)).map(tf.add), [x + n + 2 * i for i, x in enumerate(m)]),
+    lambda d, m, n: (
+        Dataset.zip(d, Dataset.random(n)).map(lambda x, r: r % 999),
+        [r % 999 for _, r in zip(m, words(n), strict=False)],
+    ),
+    lambda d, m, n: (
+        Dataset.choose_from_datasets([d, d], Dataset.range(2).repeat(len(m))),
+        [x for x in m for _ in range(2)],
+    ),
+    lambda d, m, n: (
+        Dataset.sample_from_datasets([d, Dataset.range(-n, 0)], seed=n).filter(lambda x: x >= 0),
+        m,
+    ),
+    lambda d, m, n: (d.batch(n).map(traced_digest), list(map(digest, chunks(m, n)))),
+    lambda d, m, n: (d.batch(n, drop_remainder=True).unbatch(), m[: len(m) // n * n]),
+    lambda d, m, n: (d.batch(3).rebatch(n).map(traced_digest), list(map(digest, chunks(m, n)))),
+    lambda d, m, n: (rows(d).padded_batch(n).map(traced_digest), list(map(padded, chunks(m, n)))),
+    lambda d, m, n: (
+        rows(d).ragged_batch(n).map(lambda r: traced_digest(r.to_tensor())),
+        list(map(padded, chunks(m, n))),
+    ),
+    lambda d, m, n: (
+        rows(d).sparse_batch(n, [None]).map(lambda s: traced_digest(tf.sparse.to_dense(s))),
+        list(map(padded, chunks(m, n))),
+    ),
+    lambda d, m, n: (bucketed(d, n), list(map(padded, grouped(m, lambda x: x % 3 >= 2, n)))),
+    lambda d, m, n: (d.flat_map(lambda x: Dataset.from_tensors(x).repeat(x % 3)), [x for x in m for _ in range(x % 3)]),
+    lambda d, m, n: (
+        d.interleave(lambda x: Dataset.range(x % 4).map(lambda y: x + y), n, n % 2 + 1),
+        interleaved([range(x, x + x % 4) for x in m], n, n % 2 + 1),
+    ),
+    lambda d, m, n: (
+        d.window(n, 2).shuffle(3, n, reshuffle_each_iteration=False).flat_map(lambda w: w.batch(n)).map(traced_digest),
+        shuffled([digest(m[at : at + n]) for at in range(0, len(m), 2)], 3, n),
+    ),
+    lambda d, m, n: (
+        d.window(n).map(lambda w: w.reduce(np.int64(0), tf.add) % MODULUS),
+        [sum(chunk) % MODULUS for chunk in chunks(m, n)],
+    ),
+    lambda d, m, n: (
+        d.group_by_window(lambda x: x % 3, lambda key, group: group.batch(n), n).map(traced_digest),
+        list(map(digest, grouped(m, lambda x: x % 3, n))),
+    ),
+    lambda d, m, n: (summed_by_key(d), [sum(group) % MODULUS for group in grouped(m, lambda x: x % 3, None)]),
+    lambda d, m, n: (
+        d.map(lambda x: {"x": x})
+        .apply(experimental.assert_cardinality(len(m)))
+        .apply(experimental.pad_to_cardinality(len(m) + n))
+        .map(lambda row: row["x"]),
+        m + [0] * n,
+    ),
+]
+
+
+def from_records(model, folder):
+    for number, part in enumerate([model[:7], model[7:]]):
+        with tf.io.TFRecordWriter(str(folder / f"part-{number}")) as writer:
+            for x in part:
+                features = tf.train.Features(feature={"x": tf.train.Feature(int64_list=tf.train.Int64List(value=[x]))})
+                writer.write(tf.train.Example(features=features).SerializeToString())
+    records = tf.data.TFRecordDataset(Dataset.list_files(str(folder / "part-*"), shuffle=False))
+    return records.map(
+        lambda record: tf.io.parse_single_example(record, {"x": tf.io.FixedLenFeature([], tf.int64)})["x"]
+    )
+
+
+def loaded(model, folder):
+    if not (folder / "saved").exists():
+        Dataset.range(len(model)).save(str(folder / "saved"))
+    return Dataset.load(str(folder / "saved"))
+
+
+SOURCES = [
+    lambda m, folder: Dataset.range(len(m)),
+    lambda m, folder: Dataset.from_tensor_slices(np.int64(m)),
+    lambda m, folder: Dataset.from_generator(lambda count: range(count), tf.int64, [], args=[len(m)]),
+    lambda m, folder: experimental.from_list([np.int64(x) for x in [0, *m]]).skip(1),
+    from_records,
+    loaded,
+]
+
+
+def random_pipeline(seed, folder):
+    rng = random.Random(seed)
+    model = list(range(rng.choice([0, 1, 30, 400])))
+    dataset = rng.choice(SOURCES)(model, folder)
+    for step in [STEPS[seed % len(STEPS)], *rng.choices(STEPS, k=rng.randint(0, 4))][:: rng.choice([1, -1])]:
+        dataset, model = step(dataset, model, rng.randint(1, 5))
+    return through_files(dataset, seed, folder) if seed % 7 == 0 else dataset, model
+
+
+def with_threads(dataset, count):
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = count
+    return dataset.with_options(options)
+
+
+@pytest.fixture(autouse=True)
+def eight_threads():
+    _core.set_thread_count(8)
+    yield
+    _core.set_thread_count(0)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_pipeline_gives_what_its_model_does(seed, tmp_path):
+    rng, seen = random.Random(seed), []
+    dataset, model = random_pipeline(seed, tmp_path)
+    assert int(dataset.cardinality()) in (len(model), tf.data.UNKNOWN_CARDINALITY)
+
+    iterator = dataset.as_numpy_iterator()
+    for stop in sorted(rng.choices(range(len(model) + 1), k=3)):
+        seen += itertools.islice(iterator, stop - len(seen))
+        state = iterator.get_state()
+        iterator = with_threads(random_pipeline(seed, tmp_path)[0], rng.choice([1, 2, 8])).as_numpy_iterator()
+        iterator.set_state(state)
+    assert [*seen, *iterator] == model
+    for threads in 1, 2, 8:
+        assert list(with_threads(dataset, threads).as_numpy_iterator()) == model
+
+
+def test_the_pipelines_use_every_stage(tmp_path, monkeypatch):
+    used, create = set(), _core.dataset_create
+    monkeypatch.setattr(_core, "dataset_create", lambda stage, args: used.add(stage) or create(stage, args))
+    for seed in SEEDS:
+        (folder := tmp_path / str(seed)).mkdir()
+        with_threads(random_pipeline(seed, folder)[0], 1)
+    table = (pathlib.Path(__file__).parents[2] / "docs" / "stages.md").read_text()
+    assert used == set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE))
