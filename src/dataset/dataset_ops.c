@@ -72,12 +72,19 @@ static fl_status fill_arg(fl_arg *arg, fl_tensor *const *inputs, fl_tensor **spa
     return FL_OK;
 }
 
+static uint64_t draw_bits(fl_philox *words) {
+    uint64_t high = fl_philox_next(words);
+    return high << 30 ^ fl_philox_next(words);
+}
+
+// The template's own seeds were drawn by this process, and no state restores them, so they must play no part.
 static void start_epochs(const fl_call *call, fl_dataset *dataset) {
-    fl_epoch first = dataset->run.next_epoch;
-    if (call->op->flags & FL_OP_RANDOM && fl_args_find(dataset->args, "seed")->kind == FL_ARG_ABSENT) {
+    fl_epoch first = {0};
+    if (call->op->flags & FL_OP_RANDOM) {
         fl_philox words = fl_call_random(call, &(fl_arg){0});
-        first.number = fl_philox_next(&words);
-        first.number = first.number << 30 ^ fl_philox_next(&words);
+        first.seed[0] = draw_bits(&words);
+        first.seed[1] = draw_bits(&words);
+        first.number = draw_bits(&words);
     }
     fl_dataset_make_transient(dataset, first);
 }

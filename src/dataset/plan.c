@@ -139,10 +139,11 @@ fl_status fl_dataset_then(fl_dataset **dataset, const char *stage, const fl_arg 
 
 void fl_dataset_make_transient(fl_dataset *dataset, fl_epoch first) {
     const fl_dataset *given = fl_args_find(dataset->args, "input")->dataset;
-    if (dataset->traits & FL_SEEDED) dataset->run.next_epoch = first;
+    dataset->first_epoch = first;
     for (; dataset != given; dataset = dataset->input) {
         dataset->is_transient = true;
-        dataset->run.next_epoch.number = dataset->first_epoch = first.number;
+        if (dataset->traits & FL_SEEDED && fl_args_find(dataset->args, "seed")->kind == FL_ARG_ABSENT)
+            dataset->run.next_epoch = first;
     }
 }
 

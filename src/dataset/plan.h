@@ -53,7 +53,7 @@ struct fl_dataset {
     fl_dataset **others; ///< Borrowed from the arguments: every further dataset that it may read.
     size_t other_count, other_capacity;
     bool is_transient; ///< Made by a function for one element, so its run state is saved with the cursor that reads it.
-    uint64_t first_epoch; ///< The number that a transient stage started from.
+    fl_epoch first_epoch; ///< What a transient stage was given to start from.
     unsigned all_traits;  ///< Of this stage and all that it may read.
     size_t depth;
     fl_layout layout;
@@ -73,6 +73,7 @@ void fl_write_plan(fl_writer *writer, void *dataset);
 void *fl_read_plan(fl_reader *reader);
 
 /// For a dataset that nobody else holds yet. Includes the hidden stages that it built.
+/// Those that have no `seed` of their own start from `first`.
 void fl_dataset_make_transient(fl_dataset *dataset, fl_epoch first);
 
 /// The nearest stage, `dataset` itself included, that is not transparent.

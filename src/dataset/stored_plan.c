@@ -8,12 +8,15 @@ void fl_write_plan(fl_writer *writer, void *self) {
     const fl_dataset *dataset = self;
     fl_write_text(writer, dataset->stage->name);
     fl_write_text(writer, dataset->line ? dataset->line : "");
-    fl_lock(FL_LOCK_RUN_STATE);
-    fl_epoch next = dataset->run.next_epoch;
-    fl_unlock(FL_LOCK_RUN_STATE);
-    fl_write_varint(writer, dataset->first_epoch);
-    fl_write_varint(writer, next.seed[0]);
-    fl_write_varint(writer, next.seed[1]);
+    fl_epoch first = dataset->first_epoch;
+    if (!dataset->is_transient) { // It is read back as a copy, which goes on from here by itself.
+        fl_lock(FL_LOCK_RUN_STATE);
+        first = dataset->run.next_epoch;
+        fl_unlock(FL_LOCK_RUN_STATE);
+    }
+    fl_write_varint(writer, first.number);
+    fl_write_varint(writer, first.seed[0]);
+    fl_write_varint(writer, first.seed[1]);
     fl_write_args(writer, dataset->stage->params, dataset->args);
 }
 

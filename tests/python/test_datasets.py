@@ -151,16 +151,20 @@ def test_a_state_holds_tags_in_place_of_what_can_be_read_again(tmp_path):
 
 
 def sample_pipelines():
-    """Between them, every stage and every kind of field that a state of format version 1 can have."""
+    """Between them, every kind of field that a state of format version 1 can have, and most stages."""
     files = read_reviews(["sample.tfrecord"] * 2).filter(lambda x, y: y != 3).shuffle(6).repeat(2)
     buckets = files.bucket_by_sequence_length(lambda x, y: tf.shape(x)[0], [2], [2, 3]).prefetch(2)
     words = Dataset.from_generator(lambda: ([b"w"] * n for n in range(30)), tf.string, [None]).padded_batch(2)
     draws = Dataset.range(40).skip(1).map(lambda x: tf.cast(x, tf.float32) + tf.random.uniform([])).cache()
     rows = Dataset.from_tensor_slices(np.arange(60).reshape(30, 2)).shuffle(9, seed=1).batch(2).take(12)
-    return [buckets, words.shuffle(3), draws.shuffle(4).repeat(2), rows]
+    sums = Dataset.range(40).scan(np.int64(0), lambda total, x: (total + x, total % 17)).unique()
+    windows = sums.window(3, 1).shuffle(3).interleave(lambda window: window.shuffle(3).batch(2), 2).unbatch()
+    mixed = Dataset.sample_from_datasets([windows, Dataset.range(9).concatenate(Dataset.range(3)).shard(2, 1)])
+    groups = Dataset.zip(mixed, Dataset.counter()).group_by_window(lambda x, i: x % 2, lambda key, g: g.batch(2), 4)
+    return [buckets, words.shuffle(3), draws.shuffle(4).repeat(2), rows, groups.rebatch(3).enumerate()]
 
 
-@pytest.mark.parametrize("index", range(4))
+@pytest.mark.parametrize("index", range(5))
 def test_states_of_format_version_1_resume(index, tmp_path, monkeypatch):
     shutil.copy(SAMPLES / "sample.tfrecord", tmp_path)
     monkeypatch.chdir(tmp_path)

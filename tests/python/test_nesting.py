@@ -61,6 +61,27 @@ def test_unseeded_inner_shuffles_differ_by_element_and_epoch():
     assert len({tuple(block) for block in listed(blocks) + listed(blocks)}) == 6
 
 
+@pytest.mark.parametrize(
+    "inner",
+    [
+        lambda: Dataset.range(9).shuffle(9),
+        lambda: Dataset.range(9).shuffle(9, reshuffle_each_iteration=False).repeat(2),
+        lambda: Dataset.range(3).map(lambda x: tf.random.uniform([], 0, 2**60, tf.int64)),
+        lambda: Dataset.random().take(3),
+        lambda: Dataset.sample_from_datasets([Dataset.range(5), Dataset.range(5, 9)]),
+    ],
+)
+def test_unseeded_inner_stages_resume_in_a_pipeline_built_anew(inner):
+    def build():
+        return Dataset.range(6).map(lambda _: inner()).shuffle(2).interleave(lambda made: made, 2)
+
+    iterator, resumed = iter(build()), iter(build())
+    for _ in range(4):
+        next(iterator)
+    resumed.set_state(iterator.get_state())
+    assert listed(resumed) == listed(iterator)
+
+
 def test_datasets_can_be_read_out_of_elements():
     nested = Dataset.range(3).map(lambda n: {"count": n, "numbers": Dataset.range(n)})
     assert nested.element_spec["numbers"] == tf.data.DatasetSpec(tf.TensorSpec([], tf.int64))
