@@ -39,6 +39,12 @@ class RaggedTensorSpec(CompositeSpec):
         spec: RaggedTensorSpec = value._decompose()[0]
         return spec
 
+    @property
+    def value_type(self) -> type:
+        from ._ragged import RaggedTensor
+
+        return RaggedTensor if self.ragged_rank else TensorSpec(None).value_type
+
     def _key(self) -> tuple[Any, ...]:
         return self.shape, self.dtype, self.ragged_rank, self.row_splits_dtype
 

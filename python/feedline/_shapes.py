@@ -162,6 +162,10 @@ class TensorSpec(TypeSpec):
         return cls(tensor.shape, tensor.dtype, name)
 
     @classmethod
+    def from_spec(cls, spec: Any, name: str | None = None) -> TensorSpec:
+        return cls(spec.shape, spec.dtype, name or spec.name)
+
+    @classmethod
     def _from_type(cls, type_: Type) -> TensorSpec:
         return cls(type_[1], _dtypes.from_code(type_[0]))
 
@@ -191,6 +195,12 @@ class TensorSpec(TypeSpec):
     @property
     def name(self) -> str | None:
         return self._name
+
+    @property
+    def value_type(self) -> type:
+        from ._tensor import Tensor
+
+        return Tensor
 
     def is_compatible_with(self, spec_or_tensor: Any) -> bool:
         return self._dtype == spec_or_tensor.dtype and self._shape.is_compatible_with(spec_or_tensor.shape)

@@ -93,6 +93,10 @@ class SparseTensorSpec(CompositeSpec):
     def from_value(cls, value: SparseTensor) -> SparseTensorSpec:
         return cls(value.shape, value.dtype)
 
+    @property
+    def value_type(self) -> type:
+        return SparseTensor
+
     def _key(self) -> tuple[Any, ...]:
         return self.shape, self.dtype
 

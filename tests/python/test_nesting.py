@@ -97,3 +97,39 @@ def test_a_wrong_traced_argument_is_an_error_in_its_elements_place():
     with pytest.raises(ValueError, match=r"(?s)`batch_size` must be at least 1.*test_nesting.py.*element 1 of"):
         next(iterator)
     assert listed(iterator) == [[0], [1]]
+
+
+def test_lists_of_datasets_are_sliced_anywhere_in_a_nest():
+    sources = [Dataset.range(2), Dataset.range(5, 8)]
+    rows = Dataset.from_tensor_slices(({"source": sources, "offset": np.array([10, 20])}, None))
+    assert listed(rows.flat_map(lambda row, _: row["source"].map(lambda x: x + row["offset"]))) == [10, 11, 25, 26, 27]
+    with pytest.raises(ValueError, match="same number of rows"):
+        Dataset.from_tensor_slices((sources, [1, 2, 3]))
+
+
+def test_windows_of_elements_with_none_can_be_zipped():
+    windows = Dataset.range(3).map(lambda x: (x, None)).window(2)
+    batches = windows.flat_map(lambda *window: Dataset.zip(window).batch(2))
+    assert [(x.tolist(), y) for x, y in batches.as_numpy_iterator()] == [([0, 1], None), ([2], None)]
+
+
+def test_specs_tell_which_values_fit_them():
+    pairs = Dataset.range(4).batch(2, drop_remainder=True)
+    spec = tf.data.DatasetSpec.from_value(pairs)
+    assert spec == tf.data.DatasetSpec(tf.TensorSpec.from_spec(pairs.element_spec))
+    assert spec.is_compatible_with(Dataset.range(4).batch(3))
+    for other in Dataset.range(4), Dataset.zip(pairs, pairs), pairs.window(1), pairs.element_spec:
+        assert not spec.is_compatible_with(other)
+    optional = iter(pairs).get_next_as_optional()
+    assert tf.OptionalSpec(pairs.element_spec).is_compatible_with(optional)
+    assert not tf.OptionalSpec(tf.TensorSpec([3], tf.int64)).is_compatible_with(optional)
+
+    rows = Dataset.range(1, 3).map(tf.range)
+    for dataset in (
+        rows,
+        rows.window(1),
+        rows.ragged_batch(2),
+        rows.ragged_batch(2).unbatch(),
+        rows.sparse_batch(2, [2]),
+    ):
+        assert isinstance(next(iter(dataset)), dataset.element_spec.value_type)

@@ -55,6 +55,21 @@ class DatasetSpec(TypeSpec):
         self.element_spec: Final = element_spec
         self._kept: object = None  # The Python code that such datasets may call.
 
+    @staticmethod
+    def from_value(value: DatasetBase) -> DatasetSpec:
+        return DatasetSpec(value.element_spec)
+
+    @property
+    def value_type(self) -> type[Dataset]:
+        from ._dataset import Dataset
+
+        return Dataset
+
+    def is_compatible_with(self, spec_or_value: Any) -> bool:
+        return isinstance(spec_or_value, DatasetSpec | DatasetBase) and _structure.are_compatible(
+            self.element_spec, spec_or_value.element_spec
+        )
+
     def _component_specs(self) -> list[TensorSpec]:
         return [TensorSpec([], _dtypes.variant)]
 

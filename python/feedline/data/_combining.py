@@ -21,7 +21,9 @@ class Combining(DatasetBase):
         if args:
             datasets = args[0] if len(args) == 1 else args
         inputs = _datasets_in(datasets)
-        spec = nest.pack_sequence_as(datasets, [dataset.element_spec for dataset in inputs])
+        if not inputs:
+            raise ValueError("zip needs at least one dataset")
+        spec = nest.map_structure(lambda leaf: None if leaf is None else leaf.element_spec, datasets)
         return create("zip", spec, inputs=inputs, structure=_structure.native_spec(spec))
 
     def concatenate(self, dataset: Dataset, name: str | None = None) -> Dataset:
@@ -32,6 +34,8 @@ class Combining(DatasetBase):
 def _datasets_in(part: Any) -> list[DatasetBase]:
     if _structure.is_group(part):
         return [dataset for child in nest._children(part) for dataset in _datasets_in(child)]
+    if part is None:  # What a window has where its elements have None.
+        return []
     if not isinstance(part, DatasetBase):
         raise TypeError(f"zip takes datasets, in tuples or dicts but not in lists, and was given {part!r:.100}")
     return [part]

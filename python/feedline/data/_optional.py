@@ -80,6 +80,10 @@ class OptionalSpec(TypeSpec):
     def value_type(self) -> type[Optional]:
         return Optional
 
+    def is_compatible_with(self, spec_or_value: Any) -> bool:
+        other = OptionalSpec.from_value(spec_or_value) if isinstance(spec_or_value, Optional) else spec_or_value
+        return isinstance(other, OptionalSpec) and self._held.is_compatible_with(other._held)
+
     def _component_specs(self) -> list[TensorSpec]:
         return self._held._component_specs()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from .. import _core, _dtypes
+from .. import _core, _dtypes, nest
 from .._conversion import convert_to_tensor
 from .._dtypes import DTypeLike, as_dtype
 from .._listing import as_patterns
@@ -13,6 +13,7 @@ from .._tensor import Tensor, TracedTensor
 from .._tracing import apply
 from . import _structure
 from ._base import UNKNOWN_CARDINALITY, DatasetBase, DatasetSpec, Varying, create, integer, stand_in
+from ._combining import Combining
 from ._generator import Generator, signature_from
 from ._ordering import seed_args
 
@@ -34,6 +35,26 @@ def listed(elements: list[Any]) -> Dataset:
     tensors = [tensor for components in parts for tensor in components]
     # The specs keep alive the Python code of any datasets among the elements.
     return create("from_list", spec, specs, tensors=tensors, spec=_structure.native_spec(spec), count=len(elements))
+
+
+def _is_list_of_datasets(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, DatasetBase) for item in value)
+
+
+def _has_list_of_datasets(value: Any) -> bool:
+    if _structure.is_group(value):
+        return any(map(_has_list_of_datasets, nest._children(value)))
+    return _is_list_of_datasets(value)
+
+
+def _zipped_slices(group: Any) -> Dataset:
+    """Datasets cannot be rows of a tensor, so each part is sliced on its own."""
+    children = nest._children(group)
+    parts = [None if child is None else Sources.from_tensor_slices(child) for child in children]
+    lengths = {len(part) for part in parts if part is not None and not isinstance(part._plan, TracedTensor)}
+    if len(lengths) > 1:
+        raise ValueError(f"all parts must have the same number of rows, not {sorted(lengths)}")
+    return Combining.zip(nest._rebuild(group, parts))
 
 
 class Sources(DatasetBase):
@@ -79,9 +100,11 @@ class Sources(DatasetBase):
     @staticmethod
     def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
         """The rows of an array, or of a nest of arrays of one length. A read-only array is not copied."""
-        if isinstance(tensors, list) and tensors and all(isinstance(item, DatasetBase) for item in tensors):
+        if _is_list_of_datasets(tensors):
             spec = DatasetSpec(_structure.common_spec(*(item.element_spec for item in tensors)))
             return create("from_list", spec, tensors=tensors, spec=_structure.native_spec(spec), count=len(tensors))
+        if _has_list_of_datasets(tensors):
+            return _zipped_slices(tensors)
         spec, components = _structure.split(tensors)
         if len(components) > len(_structure.leaves(spec)) and any(isinstance(x, TracedTensor) for x in components):
             return listed([tensors]).unbatch()  # Zeros cannot stand in for the parts of a ragged or sparse tensor.

@@ -90,6 +90,16 @@ def common_spec(first: Any, *others: Any) -> Any:
     return with_component_specs(first, specs)
 
 
+def are_compatible(ours: Any, theirs: Any) -> bool:
+    """Whether one element could fit both specs."""
+    try:
+        nest.assert_same_structure(ours, theirs)
+    except (TypeError, ValueError):
+        return False
+    pairs = zip(nest.flatten(ours), nest.flatten(theirs), strict=True)
+    return all(type(a) is type(b) and (a is None or a.is_compatible_with(b)) for a, b in pairs)
+
+
 def _map_composites(change: Callable[[CompositeSpec], TypeSpec], spec: Any) -> Any:
     return nest.map_structure(lambda leaf: change(leaf) if isinstance(leaf, CompositeSpec) else leaf, spec)
 
