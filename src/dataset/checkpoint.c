@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "dataset/run_states.h"
+#include "dataset/stored_plan.h"
 #include "dataset/stored_state.h"
 #include "tensor/stored.h"
 
@@ -34,32 +35,37 @@ fl_status fl_checkpoint_write(fl_dataset *dataset, const fl_state *root, const f
     fl_state *run_states = NULL;
     FL_TRY(fl_dataset_fingerprint(dataset, &fingerprint));
     FL_TRY(fl_run_states_save(dataset, false, &run_states));
-    fl_writer writer = {.write_dataset = fl_write_plan};
-    fl_envelope_begin(&writer, &format);
-    fl_write_varint(&writer, fingerprint);
-    if (visit_files(dataset, write_file_size, &writer) != FL_OK) writer.status = FL_RESOURCE_EXHAUSTED;
-    fl_write_state(&writer, run_states);
-    fl_write_tensor(&writer, epochs);
-    fl_write_state(&writer, root);
+    fl_plan_writer plans = {0};
+    fl_writer *writer = &plans.bytes;
+    fl_plan_writer_begin(&plans, dataset);
+    fl_envelope_begin(writer, &format);
+    fl_write_varint(writer, fingerprint);
+    if (visit_files(dataset, write_file_size, writer) != FL_OK) writer->status = FL_RESOURCE_EXHAUSTED;
+    fl_write_state(writer, run_states);
+    fl_write_tensor(writer, epochs);
+    fl_write_state(writer, root);
     fl_release(run_states);
-    return fl_envelope_to_tensor(&writer, out);
+    free(plans.own.stages);
+    return fl_envelope_to_tensor(writer, out);
 }
 
 fl_status fl_checkpoint_read(fl_dataset *dataset, const void *bytes, size_t size, fl_checkpoint *out) {
-    fl_reader reader;
+    fl_plan_reader plans = {0};
+    fl_reader *reader = &plans.bytes;
     uint64_t fingerprint = 0;
     *out = (fl_checkpoint){0};
-    FL_TRY(fl_envelope_open(&format, bytes, size, &reader));
+    FL_TRY(fl_envelope_open(&format, bytes, size, reader));
     FL_TRY(fl_dataset_fingerprint(dataset, &fingerprint));
-    if (fl_read_varint(&reader) != fingerprint)
+    if (fl_read_varint(reader) != fingerprint)
         return fl_error_set(FL_INVALID_ARGUMENT, "it was saved by another pipeline: a stage, an argument, a function, "
                                                  "an array or a file name differs");
-    FL_TRY(visit_files(dataset, check_file_size, &reader));
-    reader.read_dataset = fl_read_plan;
-    out->run_states = fl_read_state(&reader);
-    out->epochs = fl_read_tensor(&reader);
-    out->root = fl_read_state(&reader);
-    return reader.status;
+    FL_TRY(visit_files(dataset, check_file_size, reader));
+    fl_plan_reader_begin(&plans, dataset);
+    out->run_states = fl_read_state(reader);
+    out->epochs = fl_read_tensor(reader);
+    out->root = fl_read_state(reader);
+    free(plans.own.stages);
+    return reader->status;
 }
 
 void fl_checkpoint_clear(fl_checkpoint *checkpoint) {

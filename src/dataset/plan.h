@@ -68,10 +68,6 @@ fl_status fl_dataset_build(const fl_stage *stage, const fl_arg *args, const char
 const fl_stage *fl_stage_at(size_t index);       ///< NULL past the last.
 const fl_stage *fl_stage_find(const char *name); ///< NULL if there is none.
 
-/// For a writer's `write_dataset` and a reader's `read_dataset`: the whole plan, unless it calls foreign code.
-void fl_write_plan(fl_writer *writer, void *dataset);
-void *fl_read_plan(fl_reader *reader);
-
 /// For a dataset that nobody else holds yet. Includes the hidden stages that it built.
 /// Those that have no `seed` of their own start from `first`.
 void fl_dataset_make_transient(fl_dataset *dataset, fl_epoch first);

@@ -133,3 +133,26 @@ def test_specs_tell_which_values_fit_them():
         rows.sparse_batch(2, [2]),
     ):
         assert isinstance(next(iter(dataset)), dataset.element_spec.value_type)
+
+
+def shuffled_sources():
+    return [Dataset.range(3).shuffle(3, seed=1), Dataset.range(10, 13).shuffle(3, seed=2).take(2)]
+
+
+def python_sources():
+    return [Dataset.from_generator(lambda: range(3), tf.int64, []), Dataset.range(10, 12)]
+
+
+@pytest.mark.parametrize("sources", [shuffled_sources, python_sources])
+def test_a_state_that_holds_parts_of_its_own_pipeline_resumes(sources):
+    def build():
+        pairs = Dataset.zip(Dataset.from_tensor_slices(sources()), Dataset.range(2)).repeat(3).shuffle(3, seed=1)
+        return pairs.interleave(lambda source, _: source, 2)
+
+    whole = listed(build())
+    assert len(whole) == 15
+    for count in range(len(whole)):
+        iterator, resumed = iter(build()), iter(build())
+        first = [int(next(iterator)) for _ in range(count)]
+        resumed.set_state(iterator.get_state())
+        assert first + listed(resumed) == whole
