@@ -131,3 +131,14 @@ def test_a_generator_draws_anew_for_each_call_element_map_and_epoch():
 
     assert len(set(two_epochs())) == 64
     assert two_epochs() == two_epochs()
+
+
+@pytest.mark.parametrize("stop", [False, True])
+@pytest.mark.parametrize("weights", [[1.0, 0.0, 0.0], [0.0, 0.3, 0.7], [0.2, 0.3, 0.5]])
+def test_traced_weights_give_what_known_ones_do(weights, stop):
+    def mix(shares):
+        inputs = [tf.data.Dataset.range(start, start + 4) for start in (0, 10, 20)]
+        return tf.data.Dataset.sample_from_datasets(inputs, shares, seed=3, stop_on_empty_dataset=stop)
+
+    traced = tf.data.Dataset.from_tensors(weights).flat_map(mix, native=True)
+    assert list(traced.as_numpy_iterator()) == list(mix(weights).as_numpy_iterator())

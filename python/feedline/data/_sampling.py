@@ -63,6 +63,8 @@ class Sampling(DatasetBase):
         if isinstance(weights, DatasetBase):
             draws, weights = Combining.zip(draws, weights), None
         choices = create("weighted_choice", _structure.ONE_TENSOR, input=draws, count=len(inputs), weights=weights)
+        if isinstance(weights, Varying) and not stop_on_empty_dataset:
+            inputs, choices = _ending_unweighted(inputs, weights.value, choices)
         return Sampling.choose_from_datasets(inputs, choices, stop_on_empty_dataset)
 
     def rejection_resample(
@@ -117,6 +119,13 @@ def _weighted(datasets: list[Dataset], weights: Any) -> tuple[list[Dataset], Any
         raise ValueError(f"`weights` must be finite and not negative, but are {values}")
     kept = np.flatnonzero(values)
     return [datasets[index] for index in kept] or [datasets[0].take(0)], convert_to_tensor(values[kept])
+
+
+def _ending_unweighted(datasets: list[Dataset], weights: Tensor, choices: Dataset) -> tuple[list[Dataset], Dataset]:
+    """For traced weights: empties each dataset of weight 0, and chooses it once so that its end is seen."""
+    counts: Any = -cast(math.not_equal(weights, 0), _dtypes.int64)  # -1 takes all.
+    unweighted = Sources.range(len(datasets)).filter(lambda index: math.equal(gather(counts, index), 0))
+    return [dataset.take(counts[index]) for index, dataset in enumerate(datasets)], unweighted.concatenate(choices)
 
 
 def _distribution(shares: Any, name: str) -> Tensor:
