@@ -10,6 +10,7 @@ from . import _dtypes
 from ._composite import Composite, CompositeSpec
 from ._conversion import convert_to_tensor
 from ._shapes import TensorShape, TensorSpec, TypeSpec
+from ._shaping import ensure_shape
 from ._tensor import Tensor, TracedTensor, _method
 from ._tracing import apply
 
@@ -129,4 +130,5 @@ def to_dense(
     if default_value is None:
         default_value = b"" if dtype is _dtypes.string else np.zeros((), dtype.as_numpy_dtype)
     parts = sp_input.indices, sp_input.values, sp_input.dense_shape
-    return apply("sparse_to_dense", *parts, convert_to_tensor(default_value, dtype), validate_indices=validate_indices)
+    dense = apply("sparse_to_dense", *parts, convert_to_tensor(default_value, dtype), validate_indices=validate_indices)
+    return ensure_shape(dense, sp_input.shape)

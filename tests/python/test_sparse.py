@@ -48,3 +48,10 @@ def test_shapes_that_do_not_fit_are_refused():
     with pytest.raises(TypeError, match="to_dense"):
         tf.exp(sparse)
     assert tf.sparse.concat(0, [sparse, other], expand_nonconcat_dims=True).shape == (4, 3, 4)
+
+
+def test_to_dense_keeps_what_is_known_of_an_elements_shape():
+    rows = tf.data.Dataset.from_tensor_slices(tf.SparseTensor([[0, 1], [2, 0]], [5, 6], [3, 2]))
+    dense = rows.batch(2).map(tf.sparse.to_dense)
+    assert dense.element_spec.shape == [None, 2]
+    assert [batch.tolist() for batch in dense.as_numpy_iterator()] == [[[0, 5], [0, 0]], [[6, 0]]]
