@@ -1,5 +1,6 @@
 #include "dataset/lane.h"
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/pool.h"
 #include "base/process.h"
@@ -37,6 +38,7 @@ struct fl_lane {
     chunk *ring;
     size_t depth, head, in_flight, elements_in_flight;
     size_t chunk_size;
+    atomic_bool recalling; // Interrupts the chunks that workers are running.
     fl_outlet outlet;
 };
 
@@ -154,6 +156,12 @@ static void run_chunk(fl_task *task) {
     work->nanoseconds = fl_now() - start;
 }
 
+static void run_chunk_on_worker(fl_task *task) {
+    fl_interrupt_watch(&((chunk *)task)->lane->recalling);
+    run_chunk(task);
+    fl_interrupt_watch(NULL);
+}
+
 // Keeping order, on the cursor's thread
 
 static chunk *chunk_at(const fl_lane *lane, size_t index) { return &lane->ring[(lane->head + index) % lane->depth]; }
@@ -190,7 +198,7 @@ static fl_status read_put_back(fl_lane *lane, size_t most, fl_result **out) {
 
 static fl_status read_chunk(fl_lane *lane, fl_want want) {
     chunk *work = chunk_at(lane, lane->in_flight);
-    *work = (chunk){.task.run = run_chunk, .lane = lane};
+    *work = (chunk){.task.run = run_chunk_on_worker, .lane = lane};
     want.most = lane->chunk_size;
     FL_TRY(lane->put_back.first ? read_put_back(lane, want.most, &work->input)
                                 : fl_tap_read(&lane->tap, want, &work->input));
@@ -260,8 +268,10 @@ static void retire_first(fl_lane *lane, fl_results *to) {
 }
 
 static void put_all_back(fl_lane *lane) {
+    lane->recalling = true;
     for (size_t i = lane->in_flight; i-- > 0;) // From the back, so that no more are started while one is awaited.
         if (chunk_at(lane, i)->submitted) fl_task_cancel(&chunk_at(lane, i)->task);
+    lane->recalling = false;
     fl_results later = lane->put_back;
     lane->put_back = (fl_results){0};
     while (lane->in_flight > 0) retire_first(lane, &lane->put_back);

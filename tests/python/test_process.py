@@ -141,6 +141,23 @@ def test_a_blocked_generator_holds_up_neither_a_release_nor_the_exit():
     """) == ["0", "1"]
 
 
+def test_ctrl_c_gets_out_of_endless_loops_on_every_thread():
+    assert run("""
+        def spin(x):
+            return tf.while_loop(lambda i: (i < 3000) | (x > 0), lambda i: [i + 1], [0])[0]
+
+        tf._core.set_thread_count(4)
+        iterator = iter(tf.data.Dataset.range(100).map(spin, native=True))
+        print(int(next(iterator)))
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            next(iterator)
+        except KeyboardInterrupt:
+            print("interrupted")
+    """) == ["3000", "interrupted"]
+
+
 def test_an_iterator_may_be_dropped_by_its_own_read_ahead_thread():
     holder, dropped = [], threading.Event()
 
