@@ -144,8 +144,9 @@ static int iterator_init(PyObject *object, PyObject *args, PyObject *keywords) {
     iterator_object *self = (iterator_object *)object;
     PyObject *handle = NULL, *pattern = NULL;
     int as_numpy = 0, is_probe = 0;
-    fl_dataset *dataset =
-        PyArg_ParseTuple(args, "OOp|p", &handle, &pattern, &as_numpy, &is_probe) ? handle_pointer(handle, &dataset_kind) : NULL;
+    fl_dataset *dataset = PyArg_ParseTuple(args, "OOp|p", &handle, &pattern, &as_numpy, &is_probe)
+                              ? handle_pointer(handle, &dataset_kind)
+                              : NULL;
     if (!dataset) return -1;
     if (self->pattern) {
         PyErr_SetString(PyExc_RuntimeError, "the iterator has been set up already");

@@ -1,7 +1,8 @@
 // Arrays of tensors, for loops to collect results in. An array is a handle, and never changes: it is its latest write,
 // which points to the array that it was made from. So a write costs the same however long the array is.
 //
-// `element` is the spec of one tensor. Places that were never written hold zeros, if its shape or a write tells how many.
+// `element` is the spec of one tensor. Places that were never written hold zeros, if its shape or a write tells how
+// many.
 #include "base/memory.h"
 #include "ops/op.h"
 #include "tensor/spec.h"

@@ -30,7 +30,8 @@ static fl_status range_build(fl_dataset *dataset) {
 }
 
 static fl_status range_fetch(const fl_dataset *dataset, fl_block *block) {
-    uint64_t start = (uint64_t)dataset->args[START].integer, step = (uint64_t)fl_args_find(dataset->args, "step")->integer;
+    uint64_t start = (uint64_t)dataset->args[START].integer,
+             step = (uint64_t)fl_args_find(dataset->args, "step")->integer;
     fl_type type = fl_vector_type(FL_INT64, (int64_t)block->count);
     fl_tensor *numbers = NULL;
     FL_TRY(fl_tensor_new(&type, &numbers));
@@ -53,7 +54,8 @@ const fl_stage fl_stage_range = {
 
 const fl_stage fl_stage_counter = {
     .name = "counter",
-    .params = FL_PARAMS({"start", FL_ARG_INT}, {"step", FL_ARG_INT, .number = 1}, {"dtype", FL_ARG_INT, .number = FL_INT64}),
+    .params =
+        FL_PARAMS({"start", FL_ARG_INT}, {"step", FL_ARG_INT, .number = 1}, {"dtype", FL_ARG_INT, .number = FL_INT64}),
     .build = counter_build,
     FL_INDEXED_CURSOR,
     .fetch = range_fetch,
