@@ -21,6 +21,7 @@ from . import (
     ragged,
     random,
     sparse,
+    strings,
     train,
 )
 from ._complex import complex

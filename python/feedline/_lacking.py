@@ -14,8 +14,8 @@ LACKING = {
         qint8 quantization queue quint16 quint8 ragged_fill_empty_rows ragged_fill_empty_rows_grad
         random_index_shuffle random_normal_initializer random_uniform_initializer raw_ops recompute_grad
         register_tensor_conversion_function required_space_to_batch_paddings resource rfftnd saved_model scan
-        security sets signal space_to_batch space_to_batch_nd strings summary sysconfig test timestamp tools tpu
-        tuple type_spec_from_value types variable_creator_scope variant vectorized_map version xla zeros_initializer""",
+        security sets signal space_to_batch space_to_batch_nd summary sysconfig test timestamp tools tpu tuple
+        type_spec_from_value types variable_creator_scope variant vectorized_map version xla zeros_initializer""",
     "autograph": """
         to_code to_graph trace""",
     "autograph.experimental": """
@@ -271,6 +271,11 @@ LACKING = {
     "sparse": """
         add bincount cross cross_hashed eye fill_empty_rows mask maximum minimum reduce_max reset_shape
         sampled_addmm segment_mean segment_sqrt_n segment_sum softmax sparse_dense_matmul split to_indicator""",
+    "strings": """
+        as_string bytes_split format join length lower ngrams reduce_join regex_full_match regex_replace split strip
+        substr to_hash_bucket to_hash_bucket_fast to_hash_bucket_strong to_number unicode_decode_with_offsets
+        unicode_encode unicode_script unicode_split unicode_split_with_offsets unicode_transcode
+        unsorted_segment_join upper""",
     "train": """
         Checkpoint CheckpointManager CheckpointOptions CheckpointView ClusterDef ClusterSpec Coordinator
         ExponentialMovingAverage FeatureList FeatureLists JobDef SequenceExample ServerDef TrackableView
