@@ -103,7 +103,7 @@ static PyObject *next_into(iterator_object *self, fl_tensor **components) {
 
 static PyObject *iterator_next(PyObject *object) {
     iterator_object *self = (iterator_object *)object;
-    fl_tensor *few[16];
+    fl_tensor *few[16] = {0};
     fl_tensor **components =
         self->width <= sizeof few / sizeof(fl_tensor *) ? few : PyMem_Calloc(self->width, sizeof(fl_tensor *));
     if (!components) return PyErr_NoMemory();
