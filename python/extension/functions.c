@@ -66,6 +66,16 @@ static PyObject *latest_results(fl_builder *builder) {
     return status == FL_OK ? values_to_list(values, count) : raise_status(status);
 }
 
+// An op of constants is computed as it is built, which is how eager ops run. Most are not worth dropping the GIL for.
+static bool may_take_long(const fl_builder *builder, const fl_value *inputs, size_t count) {
+    enum { MANY_ITEMS = 4096 };
+    for (size_t i = 0; i < count; i++) {
+        const fl_tensor *known = fl_builder_known(builder, inputs[i]);
+        if (known && (fl_tensor_type(known)->dtype == FL_STRING || fl_tensor_count(known) >= MANY_ITEMS)) return true;
+    }
+    return false;
+}
+
 // builder_apply(builder, op, inputs, args, line)
 static PyObject *builder_apply(PyObject *module, PyObject *args) {
     fl_builder *builder = NULL;
@@ -77,7 +87,10 @@ static PyObject *builder_apply(PyObject *module, PyObject *args) {
     fl_arg *named = inputs ? args_from_dict(dict) : NULL;
     if (named) {
         fl_builder_set_line(builder, line);
-        fl_builder_apply(builder, op, inputs, count, named);
+        if (may_take_long(builder, inputs, count))
+            WITHOUT_GIL(fl_builder_apply(builder, op, inputs, count, named));
+        else
+            fl_builder_apply(builder, op, inputs, count, named);
         results = latest_results(builder);
     }
     free_args(named);
@@ -124,7 +137,10 @@ static PyObject *builder_call(PyObject *module, PyObject *args) {
     const fl_function *function = handle_pointer(handle, &function_kind);
     fl_value *inputs = function ? values_from_list(list, &count) : NULL;
     if (!inputs) return NULL;
-    fl_builder_call(builder, function, inputs, count);
+    if (may_take_long(builder, inputs, count))
+        WITHOUT_GIL(fl_builder_call(builder, function, inputs, count));
+    else
+        fl_builder_call(builder, function, inputs, count);
     PyMem_Free(inputs);
     return latest_results(builder);
 }

@@ -111,6 +111,10 @@ fl_status fl_error_no_memory(size_t bytes) {
     return fl_error_set(FL_RESOURCE_EXHAUSTED, "out of memory: could not get %zu bytes", bytes);
 }
 
+fl_status fl_error_no_memory_for(const char *purpose) {
+    return fl_error_set(FL_RESOURCE_EXHAUSTED, "out of memory for %s", purpose);
+}
+
 bool fl_error_is_circumstantial(void) {
     return (latest.status == FL_RESOURCE_EXHAUSTED || latest.status == FL_UNAVAILABLE) && !latest.blames_input;
 }

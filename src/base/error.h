@@ -10,6 +10,8 @@ fl_status fl_error_note(fl_status status, const char *format, ...) FL_PRINTF(2);
 /// Words a failed system call as "context: reason", with the status that suits `error_number`.
 fl_status fl_error_system(int error_number, const char *format, ...) FL_PRINTF(2);
 fl_status fl_error_no_memory(size_t bytes);
+/// The same where the size is not known, as within a library.
+fl_status fl_error_no_memory_for(const char *purpose);
 
 /// "Not now": the work would have to wait or have an effect, and nothing is lost. It never leaves the library.
 #define FL_DEFERRED ((fl_status)-1)

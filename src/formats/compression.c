@@ -41,16 +41,19 @@ fl_compression fl_compression_guess(const void *start, size_t size) {
 }
 
 // Plain data may start with zlib's two bytes by chance, as "x^2" does, but it does not go on to inflate.
-static bool inflates(fl_compression compression, const char *start, size_t size) {
+static fl_status refuse_if_inflates(fl_compression compression, const char *start, size_t size) {
     fl_inflater *inflater = NULL;
-    if (fl_inflater_create(compression, &inflater) != FL_OK) return false;
+    FL_TRY(fl_inflater_create(compression, &inflater));
     char dropped[16 << 10];
     fl_flow flow = {start, FL_MIN(size, TRIAL_SIZE), dropped, sizeof dropped};
-    bool is_sound = !fl_inflater_run(inflater, &flow);
+    fl_status status = fl_inflater_run(inflater, &flow);
     bool is_enough =
         compression != FL_COMPRESSION_ZLIB || size >= TRIAL_SIZE || flow.out_size == 0 || fl_inflater_may_end(inflater);
     fl_inflater_free(inflater);
-    return is_sound && is_enough;
+    if (status == FL_RESOURCE_EXHAUSTED) return status;
+    if (status != FL_OK || !is_enough) return FL_OK;
+    return fl_error_set(FL_DATA_LOSS, "the file seems to be compressed: pass compression_type='%s'",
+                        names[compression]);
 }
 
 static const char *other_packing(const char *start, size_t size) {
@@ -61,8 +64,7 @@ static const char *other_packing(const char *start, size_t size) {
 
 fl_status fl_require_uncompressed(const void *start, size_t size) {
     fl_compression guess = fl_compression_guess(start, size);
-    if (guess != FL_COMPRESSION_NONE && inflates(guess, start, size))
-        return fl_error_set(FL_DATA_LOSS, "the file seems to be compressed: pass compression_type='%s'", names[guess]);
+    if (guess != FL_COMPRESSION_NONE) FL_TRY(refuse_if_inflates(guess, start, size));
     const char *other = other_packing(start, size);
     if (!other) return FL_OK;
     return fl_error_set(FL_DATA_LOSS, "the file is packed with %s: unpack it, or compress it with gzip or zstd", other);

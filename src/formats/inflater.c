@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -17,6 +18,7 @@ struct fl_inflater {
     const char *(*step)(fl_inflater *self, fl_flow *flow);
     bool at_end;
     const char *damage;
+    bool lacks_memory; ///< Is why it stopped, whatever `damage` says. Windows are allocated on the way.
     z_stream zlib;
     ZSTD_DCtx *zstd;
     struct fast_gzip *fast;
@@ -36,6 +38,7 @@ static const char *step_zlib(fl_inflater *self, fl_flow *flow) {
     int result = inflate(zlib, Z_NO_FLUSH);
     advance(flow, (size_t)((const char *)zlib->next_in - flow->in), (size_t)((char *)zlib->next_out - flow->out));
     self->at_end = result == Z_STREAM_END;
+    self->lacks_memory = result == Z_MEM_ERROR;
     if (result == Z_OK || result == Z_STREAM_END || result == Z_BUF_ERROR) return NULL;
     return zlib->msg ? zlib->msg : zError(result);
 }
@@ -46,6 +49,7 @@ static const char *step_zstd(fl_inflater *self, fl_flow *flow) {
     size_t result = ZSTD_decompressStream(self->zstd, &out, &in);
     advance(flow, in.pos, out.pos);
     self->at_end = result == 0;
+    self->lacks_memory = ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation;
     return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
 }
 
@@ -108,8 +112,7 @@ fl_status fl_inflater_create(fl_compression compression, fl_inflater **out) {
     if (start(*out, compression)) return FL_OK;
     free(*out);
     *out = NULL;
-    return fl_error_set(FL_RESOURCE_EXHAUSTED, "out of memory: could not start on %s",
-                        fl_compression_name(compression));
+    return fl_error_no_memory_for("decompressing");
 }
 
 void fl_inflater_free(fl_inflater *inflater) {
@@ -120,13 +123,14 @@ void fl_inflater_free(fl_inflater *inflater) {
     free(inflater);
 }
 
-const char *fl_inflater_run(fl_inflater *inflater, fl_flow *flow) {
+fl_status fl_inflater_run(fl_inflater *inflater, fl_flow *flow) {
     while (!inflater->damage && flow->out_size > 0 && !(inflater->at_end && flow->in_size == 0)) {
         fl_flow before = *flow;
         inflater->damage = inflater->step(inflater, flow);
         if (flow->in == before.in && flow->out == before.out && !inflater->at_end) break;
     }
-    return inflater->damage;
+    if (inflater->lacks_memory) return fl_error_no_memory_for("decompressing");
+    return inflater->damage ? fl_error_set(FL_DATA_LOSS, "%s", inflater->damage) : FL_OK;
 }
 
 bool fl_inflater_may_end(const fl_inflater *inflater) { return inflater->at_end; }

@@ -16,9 +16,9 @@ typedef struct fl_flow {
 fl_status fl_inflater_create(fl_compression compression, fl_inflater **out);
 void fl_inflater_free(fl_inflater *inflater); ///< Accepts NULL.
 
-/// Moves `flow` on until its input is used up or its output is full. Returns NULL, or what is wrong with the data, and
-/// that again on every later call.
-const char *fl_inflater_run(fl_inflater *inflater, fl_flow *flow);
+/// Moves `flow` on until its input is used up or its output is full. Damage is FL_DATA_LOSS, with only its kind for a
+/// message. Every call after a failure gives that again.
+fl_status fl_inflater_run(fl_inflater *inflater, fl_flow *flow);
 
 /// Whether the input so far is one or more whole streams, all of whose bytes have been given.
 bool fl_inflater_may_end(const fl_inflater *inflater);

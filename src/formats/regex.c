@@ -3,11 +3,14 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "formats/characters.h"
 #include "formats/numbers.h"
 
-enum { MOST_STEPS = 50000000, MOST_HEAP_KIB = 1 << 20 }; // For one match. RE2 never backtracks, but PCRE2 does.
+// RE2 never backtracks, but PCRE2 does. These bound the steps from one start, and rise from the first to the last.
+enum { FEWEST_STEPS = 500, MORE_STEPS = 10, MOST_STEPS = 50000000 };
+enum { MOST_HEAP_KIB = 1 << 20 };
 
 const char *fl_regex_script_prefix(void) { return PCRE2_MAJOR > 10 || PCRE2_MINOR >= 40 ? "sc:" : ""; }
 
@@ -130,12 +133,13 @@ static fl_status compile(fl_regex *regex, fl_string pattern, translation *t, uns
     if (!context) return fl_error_no_memory(pattern.size);
     pcre2_set_newline(context, PCRE2_NEWLINE_LF);
     uint32_t options = PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX | PCRE2_NEVER_BACKSLASH_C;
-    if (flags & FL_REGEX_WHOLE) options |= PCRE2_ANCHORED | PCRE2_ENDANCHORED;
+    options |= flags & FL_REGEX_WHOLE ? PCRE2_ANCHORED | PCRE2_ENDANCHORED : PCRE2_USE_OFFSET_LIMIT;
     int error = 0;
     regex->code = pcre2_compile((PCRE2_SPTR)(t->out.size ? t->out.data : ""), t->out.size, options, &error,
                                 &(PCRE2_SIZE){0}, context);
     pcre2_compile_context_free(context);
     if (regex->code) return FL_OK;
+    if (error == PCRE2_ERROR_HEAP_FAILED) return fl_error_no_memory(pattern.size);
     PCRE2_UCHAR reason[160];
     pcre2_get_error_message(error, reason, sizeof reason);
     return fl_error_set(FL_INVALID_ARGUMENT, "%s", (const char *)reason);
@@ -145,11 +149,17 @@ static fl_status compile(fl_regex *regex, fl_string pattern, translation *t, uns
 static fl_status find_members(fl_regex *regex) {
     fl_search search;
     FL_TRY(fl_search_open(&search, regex));
-    for (uint8_t byte = 0; byte < 0x80; byte++)
-        if (pcre2_match(regex->code, &byte, 1, 0, PCRE2_NO_UTF_CHECK, search.match, NULL) >= 0)
-            fl_byte_set_add(&regex->ascii, byte);
+    int result = 0;
+    for (uint8_t byte = 0; byte < 0x80 && result >= PCRE2_ERROR_NOMATCH; byte++) {
+        result = pcre2_match(regex->code, &byte, 1, 0, PCRE2_NO_UTF_CHECK, search.match, NULL);
+        if (result >= 0) fl_byte_set_add(&regex->ascii, byte);
+    }
     fl_search_close(&search);
-    return FL_OK;
+    return result >= PCRE2_ERROR_NOMATCH ? FL_OK : fl_error_no_memory_for("a pattern");
+}
+
+static bool mentions(fl_string pattern, const char *text) {
+    return memmem(pattern.data, pattern.size, text, strlen(text)) != NULL;
 }
 
 static fl_status set_up(fl_regex *regex, fl_string pattern, unsigned flags) {
@@ -158,12 +168,13 @@ static fl_status set_up(fl_regex *regex, fl_string pattern, unsigned flags) {
     free(t.out.data);
     FL_TRY(status);
     if (!(regex->limits = pcre2_match_context_create(NULL))) return fl_error_no_memory(pattern.size);
-    pcre2_set_match_limit(regex->limits, MOST_STEPS);
+    pcre2_set_match_limit(regex->limits, FEWEST_STEPS);
     pcre2_set_heap_limit(regex->limits, MOST_HEAP_KIB);
     pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &regex->group_count);
     if (flags & FL_REGEX_REUSED) pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE); // Failing that, it is interpreted.
     regex->is_literal = pattern.size > 0;
     for (size_t i = 0; i < pattern.size; i++) regex->is_literal &= !is_among(pattern.data[i], "\\^$.|?*+()[{");
+    regex->may_resume = !(flags & FL_REGEX_WHOLE) && !mentions(pattern, "\\G") && !mentions(pattern, "(*");
     regex->is_class &= flags == FL_REGEX_REUSED;
     return regex->is_class ? find_members(regex) : FL_OK;
 }
@@ -202,18 +213,53 @@ void fl_search_start(fl_search *search, fl_string text) {
     enter_stretch(search, 0);
 }
 
-static fl_status match_in_stretch(const fl_search *s) {
+static size_t next_character(const fl_search *s, size_t place) {
+    do place++;
+    while (place < s->valid_end && fl_continues_character(s->text.data[place]));
+    return place;
+}
+
+static int match_from(const fl_search *s, size_t from, pcre2_match_context *limits) {
     PCRE2_SPTR subject = (PCRE2_SPTR)s->text.data + s->valid_start;
-    size_t size = s->valid_end - s->valid_start, from = s->from - s->valid_start;
+    size_t size = s->valid_end - s->valid_start, offset = from - s->valid_start;
     uint32_t options =
         PCRE2_NO_UTF_CHECK | (s->valid_start > 0 ? PCRE2_NOTBOL : 0) | (s->valid_end < s->text.size ? PCRE2_NOTEOL : 0);
-    int result = pcre2_match(s->regex->code, subject, size, from, options, s->match, s->regex->limits);
-    if (result == PCRE2_ERROR_JIT_STACKLIMIT) // The interpreter has the heap to backtrack in.
-        result = pcre2_match(s->regex->code, subject, size, from, options | PCRE2_NO_JIT, s->match, s->regex->limits);
+    int result = pcre2_match(s->regex->code, subject, size, offset, options, s->match, limits);
+    if (result != PCRE2_ERROR_JIT_STACKLIMIT) return result;
+    return pcre2_match(s->regex->code, subject, size, offset, options | PCRE2_NO_JIT, s->match, limits); // On the heap.
+}
+
+// A call cannot be interrupted. So the more steps it may take from each start, the fewer starts it is given.
+static fl_status match_in_slices(const fl_search *s, int *result) {
+    pcre2_match_context *limits = pcre2_match_context_copy(s->regex->limits);
+    if (!limits) return fl_error_no_memory_for("a match");
+    fl_status status = FL_OK;
+    uint32_t steps = FEWEST_STEPS * MORE_STEPS;
+    for (size_t from = s->from; (status = fl_interrupt_poll()) == FL_OK;) {
+        size_t last = s->regex->may_resume ? from + MOST_STEPS / steps - 1 : s->valid_end;
+        pcre2_set_match_limit(limits, steps);
+        pcre2_set_offset_limit(limits, last < s->valid_end ? last - s->valid_start : PCRE2_UNSET);
+        *result = match_from(s, from, limits);
+        if (*result == PCRE2_ERROR_MATCHLIMIT && steps < MOST_STEPS) {
+            steps *= MORE_STEPS;
+        } else if (*result == PCRE2_ERROR_NOMATCH && last < s->valid_end) {
+            from = next_character(s, last);
+            steps = FL_MAX(steps / MORE_STEPS, FEWEST_STEPS);
+        } else {
+            break;
+        }
+    }
+    pcre2_match_context_free(limits);
+    return status;
+}
+
+static fl_status match_in_stretch(const fl_search *s) {
+    int result = match_from(s, s->from, s->regex->limits);
+    if (result == PCRE2_ERROR_MATCHLIMIT) FL_TRY(match_in_slices(s, &result));
     const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(s->match);
-    if (result >= 0 && from <= bounds[0] && bounds[0] <= bounds[1]) return FL_OK;
+    if (result >= 0 && s->from - s->valid_start <= bounds[0] && bounds[0] <= bounds[1]) return FL_OK;
     if (result == PCRE2_ERROR_NOMATCH) return FL_END;
-    if (result == PCRE2_ERROR_NOMEMORY) return fl_error_no_memory(size);
+    if (result == PCRE2_ERROR_NOMEMORY) return fl_error_no_memory_for("a match");
     fl_error_set(FL_RESOURCE_EXHAUSTED,
                  "it backtracks too much on a text of %zu bytes; avoid repeats within repeats, such as (a+)+",
                  s->text.size);
@@ -233,8 +279,7 @@ fl_status fl_search_next(fl_search *search) {
         bool is_new = end != search->last_end;
         search->from = search->last_end = end;
         if (is_new) return FL_OK;
-        do search->from++;
-        while (search->from < search->valid_end && fl_continues_character(search->text.data[search->from]));
+        search->from = next_character(search, end);
     }
 }
 

@@ -20,6 +20,7 @@ typedef struct fl_regex {
     pcre2_match_context *limits;
     uint32_t group_count;
     bool is_literal; ///< The pattern means its own bytes.
+    bool may_resume; ///< A search can be broken off and begun again further on, with the same result.
     /// The pattern is one character out of a class, or a run of them. `ascii` has those of the class that are ASCII.
     bool is_class, is_run;
     fl_byte_set ascii;

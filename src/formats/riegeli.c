@@ -154,8 +154,7 @@ static fl_status expand(ZSTD_DCtx **zstd, char codec, fl_reader buffer, char *to
         memcpy(to, buffer.at, size);
         return FL_OK;
     }
-    if (!*zstd && !(*zstd = ZSTD_createDCtx()))
-        return fl_error_set(FL_RESOURCE_EXHAUSTED, "out of memory: could not start on zstd");
+    if (!*zstd && !(*zstd = ZSTD_createDCtx())) return fl_error_no_memory_for("decompressing");
     size_t made = ZSTD_decompressDCtx(*zstd, to, size, buffer.at, left_in(&buffer));
     if (made == size) return FL_OK;
     return fl_error_set(FL_DATA_LOSS, "a chunk cannot be decompressed: %s",

@@ -32,14 +32,15 @@ static fl_status read_inflated(fl_stream *stream, char *to, size_t size, size_t 
     for (;;) {
         self->flow.out = to;
         self->flow.out_size = size;
-        const char *damage = fl_inflater_run(self->inflater, &self->flow);
+        fl_status status = fl_inflater_run(self->inflater, &self->flow);
         if ((*got = size - self->flow.out_size) > 0) return FL_OK;
         uint64_t place = stream->inner->offset - self->flow.in_size;
-        if (damage)
+        if (status == FL_DATA_LOSS)
             return advise(self, fl_error_set(FL_DATA_LOSS, "corrupted %s data before byte %" PRIu64 " (%s)", name,
-                                             place, damage));
+                                             place, fl_last_error()));
+        FL_TRY(status);
         self->flow.in = self->piece;
-        fl_status status = fl_stream_read(stream->inner, self->piece, self->piece_size, &self->flow.in_size);
+        status = fl_stream_read(stream->inner, self->piece, self->piece_size, &self->flow.in_size);
         if (status == FL_END && self->flow.in_size == 0 && !fl_inflater_may_end(self->inflater))
             return advise(
                 self,

@@ -113,9 +113,8 @@ fl_status fl_record_writer_open(const char *path, const char *compression, int l
     if (level < FL_DEFAULT_COMPRESSION_LEVEL || level > Z_BEST_COMPRESSION)
         return fl_error_set(FL_INVALID_ARGUMENT, "the compression level must be from 0 to 9, not %d", level);
     FL_TRY(FL_NEW(writer, 1));
-    fl_status status = start_compressor(writer, parsed, level)
-                           ? fl_output_open(path, &writer->output)
-                           : fl_error_set(FL_RESOURCE_EXHAUSTED, "out of memory: could not start compressing");
+    fl_status status = start_compressor(writer, parsed, level) ? fl_output_open(path, &writer->output)
+                                                               : fl_error_no_memory_for("compressing");
     if (status == FL_OK)
         *out = writer;
     else

@@ -157,6 +157,7 @@ static fl_status bind_op(const fl_op *op, size_t input_count, const fl_arg *args
 typedef struct rehearsal {
     fl_call call;
     fl_tensor *stand_ins, **inputs, **partly_known;
+    bool is_interrupted; // Unlike a failure, that would not come again at run time.
 } rehearsal;
 
 static fl_status set_up_rehearsal(rehearsal *r, const fl_builder *builder, const fl_value *inputs) {
@@ -194,15 +195,16 @@ static bool may_be_a_shape(const fl_type *type) {
 }
 
 // Runs the kernel without touching the inferred types. A failure is left for run time, which may never come.
-static bool try_kernel(const rehearsal *r) {
+static bool try_kernel(rehearsal *r) {
     fl_call call = r->call;
     call.types = fl_duplicate(r->call.types, (call.output_count + 1) * sizeof(fl_type));
-    bool ran = call.types && fl_call_run(&call) == FL_OK;
+    fl_status status = call.types ? fl_call_run(&call) : FL_RESOURCE_EXHAUSTED;
     free(call.types);
-    return ran;
+    r->is_interrupted = status == FL_INTERRUPTED;
+    return status == FL_OK;
 }
 
-static bool fold(const rehearsal *r) {
+static bool fold(rehearsal *r) {
     if (r->call.op->flags & (IMPURE | FL_OP_TAKES_HANDLES | FL_OP_READS_FILES)) return false;
     for (size_t i = 0; i < r->call.input_count; i++)
         if (!r->inputs[i]->data) return false;
@@ -272,11 +274,11 @@ static fl_status record(fl_builder *builder, fl_bound_op *bound, const fl_expans
     fl_status status = set_up_rehearsal(&r, builder, use->inputs);
     if (status == FL_OK) status = bound->op->shape(&r.call);
     for (size_t i = 0; i < use->output_count && status == FL_OK; i++) status = fl_type_check(&r.call.types[i]);
-    if (status == FL_OK && (fold(&r) || (fold_partly(&r) && !has_holes(r.call.outputs[0])))) {
+    if (status == FL_OK && (fold(&r) || (!r.is_interrupted && fold_partly(&r) && !has_holes(r.call.outputs[0])))) {
         for (size_t i = 0; i < use->output_count; i++)
             use->outputs[i] = fl_builder_constant(builder, r.call.outputs[i]);
     } else if (status == FL_OK) {
-        status = append(builder, bound, use->inputs, &r.call, use->outputs);
+        status = r.is_interrupted ? FL_INTERRUPTED : append(builder, bound, use->inputs, &r.call, use->outputs);
     }
     end_rehearsal(&r);
     return status;

@@ -213,7 +213,7 @@ static void visit_blocks(job *j, size_t part, void *result) {
 }
 
 static fl_status outcome(const job *j) {
-    return j->lacks_memory ? fl_error_set(FL_RESOURCE_EXHAUSTED, "out of memory for a convolution's patches") : FL_OK;
+    return j->lacks_memory ? fl_error_no_memory_for("a convolution's patches") : FL_OK;
 }
 
 static void multiply(const job *j, const fl_product *p) {

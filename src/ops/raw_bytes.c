@@ -140,9 +140,10 @@ static fl_status inflate_string(inflation *state, fl_string string) {
         FL_TRY(FL_RESERVE(state->bytes, state->capacity, state->size + LEAST_ROOM));
         flow.out = state->bytes + state->size;
         flow.out_size = FL_MIN(state->capacity, start + most + 1) - state->size;
-        const char *damage = fl_inflater_run(state->inflater, &flow);
-        if (damage || (flow.out_size > 0 && !fl_inflater_may_end(state->inflater)))
-            return reject_stream(state, damage, string);
+        fl_status status = fl_inflater_run(state->inflater, &flow);
+        if (status == FL_DATA_LOSS) return reject_stream(state, fl_last_error(), string);
+        FL_TRY(status);
+        if (flow.out_size > 0 && !fl_inflater_may_end(state->inflater)) return reject_stream(state, NULL, string);
         state->size = (size_t)(flow.out - state->bytes);
         FL_TRY(fl_limit_check(FL_LIMIT_RECORD_BYTES, state->size - start, "what is inflated so far"));
     }

@@ -138,6 +138,23 @@ static void an_op_runs_at_once_if_there_is_room(void **state) {
     fl_tensors_release((fl_tensor *[]){x, y}, 2);
 }
 
+static bool says_stop_once(void) {
+    static bool has_said;
+    return !has_said && (has_said = true);
+}
+
+static void an_interrupt_is_not_lost_on_an_op_of_constants(void **state) {
+    static const char near_miss[] = "aaaaaaaaaaaaaaaaaaaaaa!b";
+    fl_tensor *inputs[] = {test_tensor((fl_type){FL_STRING}, &(fl_string){near_miss, strlen(near_miss)}),
+                           test_tensor((fl_type){FL_STRING}, &(fl_string){"(a+)+b", strlen("(a+)+b")})};
+    fl_tensor *matches = NULL;
+    fl_set_interrupt_hook(says_stop_once);
+    fl_status status = fl_op_run("regex_full_match", inputs, 2, NULL, NULL, &matches, &(size_t){1});
+    fl_set_interrupt_hook(NULL);
+    assert_int_equal(status, FL_INTERRUPTED);
+    fl_tensors_release(inputs, 2);
+}
+
 static void every_op_is_listed_once_and_whole(void **state) {
     for (size_t i = 0; fl_op_at(i); i++) {
         const fl_op *op = fl_op_at(i);
@@ -155,6 +172,7 @@ int main(void) {
         cmocka_unit_test(a_builder_keeps_its_first_error),
         cmocka_unit_test(an_inlined_function_reads_what_was_assigned_before_it),
         cmocka_unit_test(an_op_runs_at_once_if_there_is_room),
+        cmocka_unit_test(an_interrupt_is_not_lost_on_an_op_of_constants),
         cmocka_unit_test(every_op_is_listed_once_and_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -132,6 +132,18 @@ static void write_index_and_read_records(trial *t) {
     fl_tensor_release(name);
 }
 
+static void read_compressed_as_lines(trial *t) {
+    fl_tensor *name = test_tensor((fl_type){FL_STRING, 1, {1}}, &(fl_string){"records", 7});
+    fl_dataset *lines = NULL;
+    assert_ok(write_records(t->context));
+    assert_ok(fl_dataset_create("text_lines", FL_ARGS(fl_arg_tensor("filenames", name)), &lines));
+    trial_begin(t);
+    trial_read_pass(t, lines);
+    trial_end(t);
+    fl_dataset_release(lines);
+    fl_tensor_release(name);
+}
+
 static void explain_and_profile(trial *t) {
     fl_dataset *dataset = cached_rows("memory");
     fl_tensor *text = NULL;
@@ -153,7 +165,9 @@ static void writers_survive_faults(void **state) {
     wrong += try_every_fault("a plan", save_and_load_a_plan, NULL);
     wrong += try_every_fault("weights", write_and_read_weights, NULL);
     wrong += try_every_fault("records", write_index_and_read_records, "");
-    wrong += try_every_fault("compressed records", write_index_and_read_records, "ZLIB");
+    wrong += try_every_fault("zlib records", write_index_and_read_records, "ZLIB");
+    wrong += try_every_fault("zstd records", write_index_and_read_records, "ZSTD");
+    wrong += try_every_fault("a forgotten compression", read_compressed_as_lines, "GZIP");
     wrong += try_every_fault("a profile", explain_and_profile, NULL);
     assert_int_equal(wrong, 0);
 }

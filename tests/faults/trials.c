@@ -34,8 +34,10 @@ void trial_begin(trial *t) {
 void trial_end(trial *t) { t->has_struck = fault_disarm(); }
 
 bool trial_ok(trial *t, fl_status status) {
-    if (status != FL_OK && !t->failure[0]) (void)snprintf(t->failure, sizeof t->failure, "%s.", fl_last_error());
-    return status == FL_OK;
+    if (status == FL_OK || t->failure[0]) return status == FL_OK;
+    (void)snprintf(t->failure, sizeof t->failure, "%s.", fl_last_error());
+    t->blames_input = status != FL_RESOURCE_EXHAUSTED && status != FL_UNAVAILABLE;
+    return false;
 }
 
 static void mix_in(trial *t, const void *bytes, size_t size) { t->digest = fl_fingerprint(t->digest, bytes, size); }
@@ -80,7 +82,7 @@ static uint64_t open_descriptors(void) {
 static const char *what_is_wrong(const trial *t, const trial *sound, bool is_harmless, uint64_t descriptors) {
     if (open_descriptors() != descriptors) return "a file stays open";
     if (!t->failure[0]) return t->digest == sound->digest ? NULL : "another result, and no error that names the fault";
-    return is_harmless || !names_a_fault(t->failure) ? t->failure : NULL;
+    return is_harmless || t->blames_input || !names_a_fault(t->failure) ? t->failure : NULL;
 }
 
 bool is_thorough(void) { return getenv("FEEDLINE_TEST_THOROUGHLY") != NULL; }

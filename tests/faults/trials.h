@@ -13,6 +13,7 @@ typedef struct trial {
     bool has_struck;
     uint64_t digest;   ///< Of the results so far.
     char failure[512]; ///< The first that was noted.
+    bool blames_input; ///< Its status is one that `ignore_errors` would pass over.
 } trial;
 
 /// Sets itself up, calls trial_begin(), notes what it gets, and calls trial_end() before it asserts anything.

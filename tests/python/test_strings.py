@@ -1,6 +1,9 @@
 import base64
+import os
 import random
 import re
+import signal
+import threading
 
 import numpy as np
 import pytest
@@ -190,6 +193,25 @@ def test_hashes_are_tensorflows():
 def test_errors_name_the_cause(call, message):
     with pytest.raises(Invalid, match=message):
         call()
+
+
+@pytest.mark.parametrize("pattern", ["(a+)+b", "(?<=é)(a|aa)*b", "^(a+)+b|!b", r"\b(?:a+)+?(b|$)", "é.*?b"])
+def test_near_misses_hide_no_match(pattern):
+    chance = random.Random(pattern)
+    pieces = ["a" * 12 + "!", "a" * 9 + "é", "é" * 700, " ", "b", "éaab"]
+    texts = ["".join(chance.choices(pieces, k=30)) for _ in range(10)]
+    expected = [re.sub(pattern, r"<\g<0>>", text, flags=re.ASCII).encode() for text in texts]
+    for given in pattern, tf.constant(pattern):
+        assert strings.regex_replace(texts, given, r"<\0>").numpy().tolist() == expected
+
+
+def test_searches_that_would_take_hours_can_be_interrupted():
+    near_miss = "a" * 22 + "!b"
+    many, long = tf.fill([10**6], near_miss), tf.constant(near_miss * 10**6)
+    for search in lambda: strings.regex_full_match(many, "(a+)+b"), lambda: strings.regex_replace(long, "(a+)+b", ""):
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+            search()
 
 
 def test_endless_backtracking_is_an_error():

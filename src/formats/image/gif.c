@@ -1,5 +1,6 @@
 // Decoding GIF with giflib. The file is walked twice: once without decompressing, to learn the size of the result, and
 // once to paint. So nothing is allocated for a frame before the limit is checked.
+#include <errno.h>
 #include <gif_lib.h>
 #include <string.h>
 
@@ -36,9 +37,12 @@ static fl_status refuse(const decoder *d, const char *reason) {
     return fl_error_set(FL_INVALID_ARGUMENT, "the GIF is invalid: %s", reason ? reason : "its data is corrupt");
 }
 
-static fl_status check(const decoder *d, int result) {
-    return result == GIF_OK ? FL_OK : refuse(d, GifErrorString(d->gif->Error));
+// giflib has other names for some of its failed allocations, so errno is asked.
+static fl_status report(const decoder *d, int error) {
+    return errno == ENOMEM ? fl_error_no_memory_for("a GIF") : refuse(d, GifErrorString(error));
 }
+
+static fl_status check(const decoder *d, int result) { return result == GIF_OK ? FL_OK : report(d, d->gif->Error); }
 
 static fl_status read_extension(decoder *d) {
     int kind = 0;
@@ -117,9 +121,9 @@ static fl_status paint_frame(decoder *d, size_t index) {
 }
 
 static fl_status walk(decoder *d, size_t most_frames, fl_status (*visit)(decoder *d, size_t index)) {
-    int error = 0;
+    int error = errno = 0;
     d->offset = 0;
-    if (!(d->gif = DGifOpen(d, read_bytes, &error))) return refuse(d, GifErrorString(error));
+    if (!(d->gif = DGifOpen(d, read_bytes, &error))) return report(d, error);
     fl_status status = FL_OK;
     for (size_t i = 0; i < most_frames && status == FL_OK; i++)
         if ((status = find_frame(d)) == FL_OK) status = visit(d, i);

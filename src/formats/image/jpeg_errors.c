@@ -7,10 +7,10 @@ _Noreturn void fl_jpeg_fail(j_common_ptr codec, fl_status status) {
 }
 
 static fl_status word_error(j_common_ptr codec) {
+    if (codec->err->msg_code == JERR_OUT_OF_MEMORY) return fl_error_no_memory_for("a JPEG");
     char message[JMSG_LENGTH_MAX];
     codec->err->format_message(codec, message);
-    fl_status status = codec->err->msg_code == JERR_OUT_OF_MEMORY ? FL_RESOURCE_EXHAUSTED : FL_INVALID_ARGUMENT;
-    return fl_error_set(status, "%s: %s", ((fl_jpeg_errors *)codec->err)->context, message);
+    return fl_error_set(FL_INVALID_ARGUMENT, "%s: %s", ((fl_jpeg_errors *)codec->err)->context, message);
 }
 
 static void on_error(j_common_ptr codec) { fl_jpeg_fail(codec, word_error(codec)); }

@@ -1,5 +1,6 @@
 // Decoding and encoding PNG with libpng, whose failures jump back to a setjmp().
 #include <png.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/interrupt.h"
@@ -20,6 +21,13 @@ static void on_write_error(png_structp png, const char *message) {
 }
 
 static void on_warning(png_structp png, const char *message) {}
+
+// libpng reports a lack of memory as it does damage, or goes on without a chunk. So the refused size is noted.
+static png_voidp allocate(png_structp png, png_alloc_size_t size) {
+    void *memory = malloc(size);
+    if (!memory) *(size_t *)png_get_mem_ptr(png) = size;
+    return memory;
+}
 
 // Decoding
 
@@ -110,9 +118,11 @@ static fl_status read_or_jump(decoder *d) {
 
 fl_status fl_png_decode(fl_string file, int channels, fl_dtype dtype, fl_tensor **out) {
     decoder d = {.file = file, .channels = channels, .dtype = dtype};
-    d.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, on_read_error, on_warning);
+    size_t refused = 0;
+    d.png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, NULL, on_read_error, on_warning, &refused, allocate, NULL);
     d.info = png_create_info_struct(d.png);
-    fl_status status = d.info ? read_or_jump(&d) : fl_error_no_memory(sizeof d);
+    fl_status status = d.info ? read_or_jump(&d) : FL_OK;
+    if (!d.info || refused) status = fl_error_no_memory(refused);
     png_destroy_read_struct(&d.png, &d.info, NULL);
     if (status != FL_OK) fl_tensors_release(&d.pixels, 1);
     *out = d.pixels;
@@ -165,9 +175,12 @@ static fl_status write_or_jump(const encoder *e) {
 
 fl_status fl_png_encode(const void *pixels, const fl_type *type, int compression, fl_writer *file) {
     encoder e = {.pixels = pixels, .type = type, .compression = compression, .file = file};
-    e.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, on_write_error, on_warning);
+    size_t refused = 0;
+    e.png =
+        png_create_write_struct_2(PNG_LIBPNG_VER_STRING, NULL, on_write_error, on_warning, &refused, allocate, NULL);
     e.info = png_create_info_struct(e.png);
-    fl_status status = e.info ? write_or_jump(&e) : fl_error_no_memory(sizeof e);
+    fl_status status = e.info ? write_or_jump(&e) : FL_OK;
+    if (!e.info || refused) status = fl_error_no_memory(refused);
     png_destroy_write_struct(&e.png, &e.info);
     return status;
 }
