@@ -60,9 +60,9 @@ class DatasetInfo:
             formats = [stored.get("fileFormat", "tfrecord"), *stored.get("alternativeFileFormats", ())]
             self.file_format: str = file_format or formats[0]
             self.splits = SplitDict((split["name"], self._split(split)) for split in stored.get("splits", ()))
+            self.full_name = "/".join(filter(None, [self.name, self.config_name, str(self.version)]))
         if self.file_format not in formats:
             raise ValueError(f"`file_format` is {file_format!r}, but '{data_dir}' has only {formats}")
-        self.full_name = "/".join(filter(None, [self.name, self.config_name, str(self.version)]))
         self.dataset_size = sum(split.num_bytes for split in self.splits.values())
         self.features: Any = self._load_features(stored)
 

@@ -16,7 +16,6 @@ from .._ragged.tensor import RaggedTensor
 from .._shapes import TensorSpec
 from .._tensor import Tensor, TracedTensor
 from .._tracing import Trace, apply, apply_many, run_now
-from ._folders import blaming
 from ._text_encoders import TextEncoder, as_text, is_mixed
 
 _OTHER_IDS = 257  # Padding, and the bytes.
@@ -104,11 +103,11 @@ class SubwordTextEncoder(TextEncoder):
     @classmethod
     def load_from_file(cls, filename_prefix: str | os.PathLike[str]) -> Self:
         """Reads PREFIX.subwords. Each subword stands in single quotes, over several lines if it has newlines."""
-        body = "".join(f"{line}\n" for line in cls._load(filename_prefix)[0])
-        with blaming(os.fspath(filename_prefix) + cls._suffix):
+        with cls._loading(filename_prefix) as (lines, _):
+            body = "".join(f"{line}\n" for line in lines)
             if body and not (body.startswith("'") and body.endswith("'\n")):
                 raise ValueError("its subwords must stand in single quotes")
-        return cls(_unquoted(body))
+            return cls(_unquoted(body))
 
     @classmethod
     def build_from_corpus(

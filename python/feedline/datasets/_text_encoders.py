@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import hashlib
 import itertools
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -45,7 +46,9 @@ class _Saved:
             file.write("".join(f"{line}\n" for line in lines).encode())
 
     @classmethod
-    def _load(cls, prefix: str | os.PathLike[str]) -> tuple[list[str], dict[str, Any]]:
+    @contextlib.contextmanager
+    def _loading(cls, prefix: str | os.PathLike[str]) -> Iterator[tuple[list[str], dict[str, Any]]]:
+        """Gives the lines and the metadata, and blames the file for what is wrong with them."""
         text = read_text(path := os.fspath(prefix) + cls._suffix)
         with blaming(path):
             if not (start := re.match(f"{cls._header}(\r?\n){_METADATA}", text)):
@@ -53,7 +56,7 @@ class _Saved:
             metadata, *lines, rest = text[start.end() :].split(start[1])
             if rest:
                 raise ValueError("its last line is cut")
-            return lines, dict(json.loads(metadata))
+            yield lines, dict(json.loads(metadata))
 
 
 class TextEncoder(_Saved, abc.ABC):
@@ -132,7 +135,8 @@ class Tokenizer(_Saved):
     @classmethod
     def load_from_file(cls, filename_prefix: str | os.PathLike[str]) -> Self:
         """Reads PREFIX.tokenizer."""
-        return cls(**cls._load(filename_prefix)[1])
+        with cls._loading(filename_prefix) as (_, options):
+            return cls(**options)
 
 
 class ByteTextEncoder(TextEncoder):
@@ -171,7 +175,8 @@ class ByteTextEncoder(TextEncoder):
 
     @classmethod
     def load_from_file(cls, filename_prefix: str | os.PathLike[str]) -> Self:
-        return cls(cls._load(filename_prefix)[0])
+        with cls._loading(filename_prefix) as (tokens, _):
+            return cls(tokens)
 
 
 class TokenTextEncoder(TextEncoder):
@@ -223,7 +228,7 @@ class TokenTextEncoder(TextEncoder):
 
     @classmethod
     def load_from_file(cls, filename_prefix: str | os.PathLike[str]) -> Self:
-        tokens, options = cls._load(filename_prefix)
-        if options.pop("has_tokenizer", False):
-            options["tokenizer"] = Tokenizer.load_from_file(os.fspath(filename_prefix) + cls._suffix)
-        return cls(tokens, **options)
+        with cls._loading(filename_prefix) as (tokens, options):
+            if options.pop("has_tokenizer", False):
+                options["tokenizer"] = Tokenizer.load_from_file(os.fspath(filename_prefix) + cls._suffix)
+            return cls(tokens, **options)

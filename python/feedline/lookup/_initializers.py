@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,14 +19,20 @@ from .._tensor import Tensor
 from ..io import read_file
 
 
+@contextlib.contextmanager
+def _naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (errors.InvalidArgumentError, errors.FailedPreconditionError) as error:
+        raise type(error)(f"'{path}': {error.message}") from None
+
+
 def read_vocabulary(path: str) -> bytes:
     """A file's text as UTF-8, with a line feed between its lines and none at its end."""
     contents: bytes = read_file(path).numpy()
     if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        try:
+        with _naming(path):
             contents = strings.unicode_transcode(contents, "UTF-16", "UTF-8", "strict").numpy()
-        except errors.InvalidArgumentError as error:
-            raise errors.InvalidArgumentError(f"'{path}': {error.message}") from None
     text = contents.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip(b"\r\n")
     if b"\r" in text and b"\n" not in text:
         raise errors.InvalidArgumentError(f"'{path}': its lines end in carriage returns alone; save it with line feeds")
@@ -41,6 +49,10 @@ class Initializer:
     def _pairs(self) -> tuple[Tensor, Tensor]:
         """The keys and the values, as vectors."""
         raise NotImplementedError
+
+    def _naming_source(self) -> contextlib.AbstractContextManager[None]:
+        """Makes the errors about the pairs say where those came from."""
+        return contextlib.nullcontext()
 
 
 class KeyValueTensorInitializer(Initializer):
@@ -104,13 +116,13 @@ class TextFileInitializer(Initializer):
 
     def _pairs(self) -> tuple[Tensor, Tensor]:
         text = read_vocabulary(self._path)
-        try:
+        with self._naming_source():
             lines = self._lines(text)
-            return self._field(lines, self._key_index, self.key_dtype), self._field(
-                lines, self._value_index, self.value_dtype
-            )
-        except errors.InvalidArgumentError as error:
-            raise errors.InvalidArgumentError(f"'{self._path}': {error.message}") from None
+            keys = self._field(lines, self._key_index, self.key_dtype)
+            return keys, self._field(lines, self._value_index, self.value_dtype)
+
+    def _naming_source(self) -> contextlib.AbstractContextManager[None]:
+        return _naming(self._path)
 
     def _lines(self, text: bytes) -> Tensor:
         lines: Tensor = strings.split(text, "\n")[: self._size]

@@ -38,7 +38,7 @@ class StaticHashTable(Table):
             if isinstance(part, TracedTensor):
                 part.numpy()  # Refused, so that a dataset's function runs in Python instead.
         # The op indexes the keys when it is added to a function, so all eager lookups share one.
-        with recording_into(trace := Trace()):
+        with initializer._naming_source(), recording_into(trace := Trace()):
             self._function = trace.finish([self._find(trace.input(TensorSpec(None, self.key_dtype)))])
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -38,6 +38,8 @@ def naming(path: str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"cannot load '{path}': {error}") from error
+    except NotImplementedError as error:
+        raise NotImplementedError(f"cannot load '{path}': {error}") from error
 
 
 def open_seekable(path: str) -> IO[bytes]:

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import pickle
-import zipfile
-import zlib
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -31,19 +28,11 @@ def fetched(name: str | os.PathLike[str], origin: str, file_hash: str | None, su
 
 @contextlib.contextmanager
 def reading(path: str) -> Iterator[None]:
-    damage = (
-        ValueError,
-        TypeError,
-        LookupError,
-        OSError,
-        EOFError,
-        pickle.UnpicklingError,
-        zipfile.BadZipFile,
-        zlib.error,
-    )
     try:
         yield
-    except damage as error:
+    except MemoryError as error:
+        raise MemoryError(f"cannot read '{path}': memory ran out, or the file is damaged") from error
+    except Exception as error:  # Pickles and NumPy's headers fail in almost any way.
         raise ValueError(f"cannot read '{path}': {error}. Delete it to download it again") from error
 
 

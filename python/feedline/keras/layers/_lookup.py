@@ -144,14 +144,19 @@ class _Lookup(Layer):
     def set_vocabulary(self, vocabulary: Any, idf_weights: Any = None) -> None:
         """Takes tokens, or the path of a file with one on each line. They may start with the reserved ones."""
         if isinstance(vocabulary, str | os.PathLike):
-            text = read_vocabulary(os.fspath(vocabulary))
-            tokens = [self._from_line(line) for line in _lines_of(text)] if text else []
-        else:
-            items = np.asarray(list(vocabulary) if isinstance(vocabulary, KeysView) else vocabulary, object)
-            if items.ndim != 1:
-                raise ValueError(f"a vocabulary is a flat list of tokens, unlike {vocabulary!r:.80}")
-            unnamed = range(self._first_unknown, len(self._reserved)) if self._unknown is None else ()
-            tokens = [None if each is None and i in unnamed else self._as_token(each) for i, each in enumerate(items)]
+            text = read_vocabulary(path := os.fspath(vocabulary))
+            try:
+                return self._assign_given([self._from_line(line) for line in _lines_of(text) if text], idf_weights)
+            except ValueError as error:
+                raise ValueError(f"'{path}': {error}") from None
+        items = np.asarray(list(vocabulary) if isinstance(vocabulary, KeysView) else vocabulary, object)
+        if items.ndim != 1:
+            raise ValueError(f"a vocabulary is a flat list of tokens, unlike {vocabulary!r:.80}")
+        unnamed = range(self._first_unknown, len(self._reserved)) if self._unknown is None else ()
+        tokens = [None if each is None and i in unnamed else self._as_token(each) for i, each in enumerate(items)]
+        return self._assign_given(tokens, idf_weights)
+
+    def _assign_given(self, tokens: list[Any], idf_weights: Any) -> None:
         if not tokens:
             raise ValueError("the vocabulary is empty")
         self._assign(tokens, idf_weights)
