@@ -21,7 +21,6 @@ static const fl_param params[] = {
 };
 
 typedef enum layout { FIXED, PADDED, COORDINATES } layout;
-enum { INDICES, VALUES, DENSE_SHAPE, SPARSE_PARTS };
 
 typedef struct feature {
     fl_list_kind kind;
@@ -100,7 +99,7 @@ static fl_status prepare(const fl_arg *args, void **prepared) {
     for (size_t i = 0, output = 0; i < s->count; i++) {
         feature *f = &s->features[i];
         f->output = output;
-        output += f->layout == COORDINATES ? SPARSE_PARTS : 1;
+        output += f->layout == COORDINATES ? FL_SPARSE_PARTS : 1;
         s->varying_count += f->layout != FIXED;
         s->most_axes = FL_MAX(s->most_axes, f->type->rank);
     }
@@ -113,7 +112,7 @@ static void forget(void *prepared) {
 }
 
 static size_t count_outputs(const fl_arg *args, size_t input_count) {
-    return args[FEATURES].spec->child_count + (SPARSE_PARTS - 1) * args[SPARSE].count;
+    return args[FEATURES].spec->child_count + (FL_SPARSE_PARTS - 1) * args[SPARSE].count;
 }
 
 static bool is_rowwise(const fl_arg *args) {
@@ -141,9 +140,9 @@ static void set_dense_type(fl_type *type, const feature *f, const fl_type *examp
 
 static void set_sparse_types(fl_type *types, const feature *f, const fl_type *examples, int64_t total) {
     int64_t axes = examples->rank < 0 ? FL_UNKNOWN_SIZE : examples->rank + 1;
-    types[INDICES] = (fl_type){FL_INT64, 2, {total, axes}};
-    types[VALUES] = fl_vector_type(f->type->dtype, total);
-    types[DENSE_SHAPE] = fl_vector_type(FL_INT64, axes);
+    types[FL_SPARSE_INDICES] = (fl_type){FL_INT64, 2, {total, axes}};
+    types[FL_SPARSE_VALUES] = fl_vector_type(f->type->dtype, total);
+    types[FL_SPARSE_SHAPE] = fl_vector_type(FL_INT64, axes);
 }
 
 static fl_status shape(fl_call *call) {
@@ -230,15 +229,16 @@ static fl_status decode_sparse(const parser *p, const feature *f, const fl_count
     const fl_type *examples = &p->examples->type;
     size_t rows = p->examples->count, rank = (size_t)examples->rank, total = 0;
     for (size_t row = 0; row < rows; row++) total += lists[row].count;
-    fl_type types[SPARSE_PARTS];
+    fl_type types[FL_SPARSE_PARTS];
     fl_tensor **parts = &p->outputs[f->output];
     set_sparse_types(types, f, examples, (int64_t)total);
-    for (size_t i = 0; i < SPARSE_PARTS; i++) FL_TRY(fl_tensor_new(&types[i], &parts[i]));
+    for (size_t i = 0; i < FL_SPARSE_PARTS; i++) FL_TRY(fl_tensor_new(&types[i], &parts[i]));
 
-    int64_t *dense_shape = parts[DENSE_SHAPE]->data, *indices = parts[INDICES]->data, place[FL_MAX_RANK] = {0};
+    int64_t *dense_shape = parts[FL_SPARSE_SHAPE]->data, *indices = parts[FL_SPARSE_INDICES]->data,
+            place[FL_MAX_RANK] = {0};
     memcpy(dense_shape, examples->dims, rank * sizeof *dense_shape);
     dense_shape[rank] = (int64_t)fl_longest_list(lists, rows);
-    char *to = parts[VALUES]->data;
+    char *to = parts[FL_SPARSE_VALUES]->data;
     for (size_t row = 0; row < rows; to += lists[row++].count * f->item_size) {
         if (!fl_list_decode(&lists[row].list, to, lists[row].count))
             return fl_blame_item(p->examples, "Example", fl_reject_list(f->key), row);
@@ -253,7 +253,7 @@ static fl_status decode_sparse(const parser *p, const feature *f, const fl_count
 
 // Strings stay views of the Examples, unless some point into the default, which the result may outlive.
 static fl_status keep_strings(const parser *p, const feature *f) {
-    fl_tensor *output = p->outputs[f->output + (f->layout == COORDINATES ? VALUES : 0)];
+    fl_tensor *output = p->outputs[f->output + (f->layout == COORDINATES ? FL_SPARSE_VALUES : 0)];
     output->owner = fl_retain(p->examples);
     if (!f->fallback) return FL_OK;
     const fl_string *defaults = f->fallback->data;
