@@ -20,6 +20,8 @@ C_FILES = $(shell find cli include mpi src python/extension tests examples bench
 
 .PHONY: help build demo test fuzz soak faults wheel installs debian lint format bench states growth gpt2 service interop oracle names surface clean configure with-mpi
 .NOTPARALLEL:
+# Container images often set this, and the tests start hundreds of processes, each of which would compile the package.
+unexport PYTHONDONTWRITEBYTECODE
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
@@ -123,6 +125,9 @@ with-mpi: configure
 .venv/has-%: tools/requirements/%.txt tools/requirements/run.txt
 	tools/environment .venv $<
 	@touch $@
+
+# The tests import a small part of these frameworks, and Python compiles that when they do.
+build/interop/venv/is-ready: export PIP_COMPILE = no
 
 .PRECIOUS: build/%/venv/is-ready
 build/%/venv/bin/python: build/%/venv/is-ready ;

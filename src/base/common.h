@@ -14,6 +14,12 @@
 #define FL_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define FL_LENGTH(array) (sizeof(array) / sizeof *(array))
 #define FL_INLINE static inline __attribute__((always_inline))
+#define FL_PRAGMA(words) _Pragma(#words)
+#ifdef FL_SANITIZED // Each copy of a loop's body would get its own checks, which take long to compile.
+#define FL_UNROLLED(times)
+#else
+#define FL_UNROLLED(times) FL_PRAGMA(GCC unroll times)
+#endif
 #define FL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 static inline size_t fl_ceil_div(size_t a, size_t b) { return a / b + (a % b != 0); }

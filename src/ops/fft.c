@@ -22,7 +22,7 @@ enum { LANES = 8, LARGEST_RADIX = 7 };
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED FL_UNROLLED(8)
 #endif
 
 // C's own complex product calls a function to sort out infinities, which keeps a loop from being vectorised.

@@ -6,7 +6,7 @@
 #include <immintrin.h>
 
 enum { LANES = 16, ROWS = 2 * FL_TILE_ROWS };
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED FL_UNROLLED(16)
 
 static __mmask16 first_lanes(size_t count) { return (__mmask16)(count >= LANES ? UINT16_MAX : (1U << count) - 1); }
 

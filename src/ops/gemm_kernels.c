@@ -35,7 +35,7 @@ static void pack_panel_portable(float *panel, fl_matrix b, size_t depth, size_t 
 #include <immintrin.h>
 
 enum { LANES = 8 };
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED FL_UNROLLED(8)
 
 FL_TARGET_AVX2 FL_INLINE __m256i first_lanes(size_t count) {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));

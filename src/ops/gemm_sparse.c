@@ -17,7 +17,7 @@ bool fl_gemm_sparse_pays(const float *a, size_t count, size_t columns) {
 #if FL_X86_64
 #include <immintrin.h>
 
-#define UNROLLED _Pragma("GCC unroll 12")
+#define UNROLLED FL_UNROLLED(12)
 
 FL_TARGET_AVX2 FL_INLINE void find_masks(const fl_product *p, uint64_t *restrict masks) {
     const fl_matrix a = p->a;
